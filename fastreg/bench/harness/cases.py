@@ -1,0 +1,132 @@
+"""Who competes on a workload, whether the budget allows it, and the call that is timed."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import datasets, peers
+from .ours import Call
+from .problems import PROBLEMS
+from .workloads import SYNTHETIC, Workload, workloads
+
+if TYPE_CHECKING:
+    from fastreg.registry import Cost
+
+# Operations and bytes a second on a modest machine. They decide only what is skipped, and are fixed so
+# that every machine and commit skips the same cases.
+RATES = {"python": 1.5e7, "loops": 2e9, "numpy": 1e9, "lapack": 1.5e10, "blas": 5e10, "simd": 8e10}
+COPY_RATE = 2e9
+
+
+@dataclass(frozen=True)
+class Budget:
+    """The most that one call may be expected to take."""
+
+    seconds: float = 0.25
+    bytes: float = 2e9
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    kind: str  # "fastreg", "peer" or "user"
+    cost: "Cost | None" = None
+    needs: str = "numpy"
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: Workload
+    contender: Contender
+    skip: str | None  # the reason, if it is not to be run
+
+
+def contenders(name: str) -> list[Contender]:
+    """The installed fastreg's methods for a problem, then its peers."""
+    from fastreg.registry import METHODS, Cost
+
+    problem = PROBLEMS[name]
+    if problem.registry:
+        costs = {
+            label: method.dense_cost if problem.dense else method.cost
+            for label, method in METHODS[problem.registry].items()
+        }
+    else:
+        costs = {"auto": Cost(**problem.cost or {})}
+    return [Contender(label, "fastreg", cost) for label, cost in costs.items()] + [
+        Contender(label, "peer", Cost(**peer.cost), peer.module.partition(".")[0])
+        for label, peer in problem.peers.items()
+    ]
+
+
+def skip_reason(workload: Workload, contender: Contender, budget: Budget) -> str | None:
+    for package in (workload.needs, contender.needs):
+        if importlib.util.find_spec(package) is None:
+            return f"absent: {package} is not installed"
+    problem, cost = PROBLEMS[workload.problem], contender.cost
+    solvable = workload.arrays or workload.data != SYNTHETIC or workload.problem in ("ols", "training_mse")
+    if workload.too_wide and not solvable and workload.problem != "mse":
+        return "its generated data needs at least 4 rows per column"
+    inputs = problem.input_bytes(workload.n, workload.p)
+    copied = inputs * (cost.copies if cost else 0)
+    if (needed := inputs + copied) > budget.bytes:
+        return f"would need about {needed / 1e9:.2g} GB, over the budget of {budget.bytes / 1e9:.2g} GB"
+    if cost:
+        seconds = cost.operations(workload.n, workload.p) / RATES[cost.engine] + copied / COPY_RATE
+        if seconds > budget.seconds:
+            return f"would take about {seconds:.2g} s, over the budget of {budget.seconds:g} s"
+    return None
+
+
+def cases(
+    problems: Iterable[str] = PROBLEMS, level: str = "tracked", budget: Budget | None = None
+) -> list[Case]:
+    return [
+        Case(workload, contender, skip_reason(workload, contender, budget or Budget()))
+        for problem in problems
+        for workload in workloads(problem, level)
+        for contender in contenders(problem)
+        if not workload.only or contender.name in workload.only
+    ]
+
+
+def function_of(problem: str, name: str, data: str = SYNTHETIC) -> Call:
+    """A method or peer. Raises NotImplementedError if the installed fastreg lacks the method."""
+    rivals = PROBLEMS[problem].peers | (peers.CONVERTING if data in datasets.LAYOUTS else {})
+    return rivals[name].load() if name in rivals else PROBLEMS[problem].ours(name)
+
+
+def bind(problem: str, contender: str | Call, inputs: tuple[Any, ...]) -> Callable[[], Any]:
+    """The call to time, for a method's or peer's name or for any function. Warm it up with one call."""
+    function = function_of(problem, contender) if isinstance(contender, str) else contender
+    return partial(function, *PROBLEMS[problem].prepare(*inputs))
+
+
+def load_function(spec: str) -> Call:
+    """The function that "file.py:name" or "package.module:name" points to."""
+    source, _, name = spec.rpartition(":")
+    if not source or not name:
+        raise ValueError(f"{spec!r} names no function; write FILE.py:FUNCTION or MODULE:FUNCTION")
+    if source.endswith(".py"):
+        path = Path(source).resolve()
+        if not path.is_file():
+            raise ValueError(f"{source} does not exist; check the path")
+        sys.path.insert(0, str(path.parent))  # for the file's own imports
+        # A file named like a loaded module, such as random.py, must not replace that module.
+        label = f"{path.stem}_file" if path.stem in sys.modules else path.stem
+        found = importlib.util.spec_from_file_location(label, path)
+        assert found and found.loader
+        module = sys.modules[label] = importlib.util.module_from_spec(found)
+        found.loader.exec_module(module)
+    else:
+        sys.path.insert(0, str(Path.cwd()))
+        module = importlib.import_module(source)
+    function = getattr(module, name, None)
+    if not callable(function):
+        raise ValueError(f"{source} has no function named {name!r}; check the name after the colon")
+    return function

@@ -1,0 +1,63 @@
+"""Inputs together with their right answer, and the count of an answer's correct digits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+MOST_DIGITS = 15.0
+WRONG_BELOW = 6.0
+
+
+def correct_digits(values: np.ndarray, expected: np.ndarray) -> float:
+    """-log10 of the largest error over the largest expected value, from 0 to 15."""
+    error = np.abs(values - expected).max() / (np.abs(expected).max() or 1.0)
+    if not error < 1:  # NaN too
+        return 0.0
+    return float(-np.log10(max(error, 10**-MOST_DIGITS)))
+
+
+@dataclass(frozen=True)
+class Exam:
+    """A contender sees only `inputs`. Its answer has `shape`, and `view(answer)` should equal `expected`."""
+
+    inputs: tuple[Any, ...]
+    expected: np.ndarray
+    shape: tuple[int, ...]
+    view: Callable[[np.ndarray], np.ndarray] = np.asarray
+    condition: float | None = None
+
+    def objection(self, answer: Any) -> str | None:
+        """Why `answer` cannot be scored at all, if so."""
+        try:
+            values = np.asarray(answer)
+        except (TypeError, ValueError):
+            values = np.asarray(None)
+        if values.dtype.kind not in "fiu":
+            return f"returned {type(answer).__name__}, not real numbers"
+        if values.squeeze().shape != tuple(length for length in self.shape if length != 1):
+            return f"returned shape {values.shape}, not {self.shape}"
+        return None
+
+    def digits(self, answer: Any) -> float:
+        if self.objection(answer):
+            return 0.0
+        with np.errstate(all="ignore"):
+            return correct_digits(self.view(np.asarray(answer, float).reshape(self.shape)), self.expected)
+
+
+def value_exam(inputs: tuple[Any, ...], expected: Any) -> Exam:
+    return Exam(inputs, np.asarray(expected, float), np.shape(expected))
+
+
+def coefficient_exam(
+    inputs: tuple[Any, ...], b: np.ndarray, norms: np.ndarray, condition: float | None = None
+) -> Exam:
+    """Coefficients count in proportion to their columns' norms, so that units never matter."""
+    return Exam(inputs, b.T * norms, b.shape, lambda answer: answer.T * norms, condition)
+
+
+def fitted_exam(inputs: tuple[Any, ...], b: np.ndarray, X: np.ndarray) -> Exam:
+    """Dependent columns leave the coefficients open, but not the fitted values."""
+    return Exam(inputs, X @ b, b.shape, lambda answer: X @ answer)
