@@ -1,0 +1,43 @@
+"""How fastreg compiles: without the GIL, and cached on disk wherever that is possible."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:10]
+
+
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function that Python calls. It may call compiled code from its own folder."""
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    # numba names a cache file after the function, and notices edits to that function's file alone.
+    # With the folder's digest in the name, an edit to a callee cannot leave stale machine code in use.
+    function.__qualname__ = f"{function.__name__}_{_digest(Path(function.__code__.co_filename).parent)}"
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no writable cache folder: compile in each process
+        return numba.njit(**options)(function)
+
+
+def summing_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel whose sums may be reordered and fused. NaN and infinity keep their meaning."""
+    return kernel(function, fastmath={"reassoc", "contract"})
+
+
+def helper(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile a function that only kernels call, and that allocates nothing."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(error_model="numpy", _nrt=False, **wrappers, **options)(function)
+
+
+def inline(function: Callable[..., Any]) -> Any:
+    """A helper that is always merged into its caller, so that vectors stay in registers."""
+    return helper(function, forceinline=True)

@@ -1,0 +1,8 @@
+"""The textbook methods. Importing a module registers its methods.
+
+Each gets checked float64 arrays: X as (N, P) and Y as (N, K).
+"""
+
+from fastreg.variants import gls, mse, ols, training_mse
+
+__all__ = ["gls", "mse", "ols", "training_mse"]
