@@ -1,0 +1,71 @@
+"""Mean normalisation."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fastreg import inputs
+from fastreg.features.base import Blocks, FeatureMap, map_rows
+from fastreg.solver.threads import reduce_parts
+
+Summary = tuple[np.ndarray, np.ndarray, np.ndarray]
+
+
+class MeanNormalizer(FeatureMap):
+    """(x - mean) / (max - min) for each column, with the training set's statistics.
+
+    Attributes
+    ----------
+    mean_ : ndarray of shape (P,)
+    scale_ : ndarray of shape (P,)
+        max - min, or 1 for a constant column, whose training value then maps to 0.
+    """
+
+    def _learn(self, X: inputs.Table) -> int:
+        rows, columns = X.shape
+        blocks = Blocks(X, columns)
+
+        @np.errstate(all="ignore")
+        def summarize(first: int, last: int) -> Summary:
+            block = blocks.read(first, last)
+            return block.min(axis=0), block.max(axis=0), block.sum(axis=0)
+
+        low, high, total = reduce_parts(summarize, rows, blocks.step, _merge)
+        with np.errstate(all="ignore"):
+            spread = high - low
+        if not (finite := np.isfinite(spread) & np.isfinite(total)).all():
+            X.require_finite()
+            column = X.label(int(finite.argmin()))
+            raise ValueError(f"X is too large in column {column}: its sum or range overflows float64")
+        # The sum is rounded, but a constant column must map to exactly 0.
+        self.mean_ = np.where(spread > 0, total / rows, low)
+        self.scale_ = np.where(spread > 0, spread, 1.0)
+        return columns
+
+    def _fill(self, rows: np.ndarray, out: np.ndarray) -> None:
+        np.subtract(rows, self.mean_, out=out)
+        out /= self.scale_
+
+    def _restore(self, rows: np.ndarray, out: np.ndarray) -> None:
+        np.multiply(rows, self.scale_, out=out)
+        out += self.mean_
+
+    def _names(self, names: list[str]) -> list[str]:
+        return names
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """Normalised values, back in the original units."""
+        check_is_fitted(self)
+        table, width = inputs.matrix("X", X), self.n_features_in_
+        if table.shape[1] != width:
+            raise ValueError(f"X has {table.shape[1]} features, but MeanNormalizer was fitted on {width}")
+        fitted = list(getattr(self, "feature_names_in_", ()))
+        if fitted and table.labels and isinstance(table.labels[0], str) and list(table.labels) != fitted:
+            raise ValueError(f"X has the columns {table.labels}, but MeanNormalizer was fitted on {fitted}")
+        return map_rows(table, width, self._restore)
+
+
+@np.errstate(all="ignore")
+def _merge(left: Summary, right: Summary) -> Summary:
+    return np.minimum(left[0], right[0]), np.maximum(left[1], right[1]), left[2] + right[2]
