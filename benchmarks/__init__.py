@@ -1,0 +1,1 @@
+"""asv's view of the catalog in fastreg/bench/harness."""

@@ -1,0 +1,34 @@
+"""pytest-benchmark's view of the catalog. Run it with `pytest --benchmark`."""
+
+from functools import lru_cache
+
+import pytest
+
+from fastreg.bench import harness
+
+# This peer drops the first row rather than weighting it, so it answers a slightly different question.
+FEWEST_DIGITS = {("gls_ar", "statsmodels"): 2}
+
+exam_of = lru_cache(maxsize=1)(harness.Workload.exam)
+
+
+def as_parameter(case):
+    load = case.workload
+    marks = [pytest.mark.benchmark(group=f"{load.problem} {load.n}x{load.p}")]
+    if case.skip:
+        marks.append(pytest.mark.skip(reason=case.skip))
+    name = case.contender.name
+    return pytest.param(load, name, id=f"{load.problem}-{load.n}x{load.p}-{name}", marks=marks)
+
+
+@pytest.mark.parametrize(("workload", "method"), list(map(as_parameter, harness.cases())))
+def test_speed(benchmark, workload, method):
+    exam = exam_of(workload)
+    call = harness.bind(workload.problem, method, exam.inputs)
+    if benchmark.enabled:
+        call()  # compiling is no part of a call
+    digits = exam.digits(benchmark(call))
+    benchmark.extra_info.update(
+        problem=workload.problem, method=method, n=workload.n, p=workload.p, digits=digits
+    )
+    assert digits >= FEWEST_DIGITS.get((workload.problem, method), harness.WRONG_BELOW)
