@@ -17,8 +17,8 @@ def regression_exam(*inputs: np.ndarray) -> Exam:
     """For X, y and, optionally, weights."""
     X, *rest = (np.asarray(array, float) for array in inputs)
     solution = exact.solve(X, *rest)
-    if solution.rank == X.shape[1]:
-        return coefficient_exam(inputs, solution.coefficients, solution.norms, solution.condition)
+    if len(solution.basis.kept) == X.shape[1]:
+        return coefficient_exam(inputs, solution.coefficients, solution.basis.norms, solution.basis.condition)
     # A row of zero weight has no say in the fit, so its fitted value is open too.
     weighted = rest[1] @ X if rest[1:] and rest[1].ndim == 2 else X[rest[1] > 0] if rest[1:] else X
     return fitted_exam(inputs, solution.coefficients, weighted)

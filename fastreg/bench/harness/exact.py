@@ -15,19 +15,39 @@ SLICES = 8
 _fractions = np.frompyfunc(Fraction, 1, 1)
 
 
-@dataclass(frozen=True)
-class Solution:
-    """`condition` is that of the independent columns at unit norm. The others get a coefficient of 0."""
-
-    coefficients: np.ndarray
-    mse: float
-    norms: np.ndarray
-    rank: int
-    condition: float
-
-
 def _exponents(A: np.ndarray) -> np.ndarray:
     return np.frexp(np.maximum(A.max(axis=0), -A.min(axis=0)))[1]
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The independent columns of a matrix, from a pivoted QR of its columns at unit norm."""
+
+    norms: np.ndarray
+    kept: np.ndarray
+    R: np.ndarray
+    dependent: np.ndarray  # every column that takes part in a dependence, kept or not
+
+    @classmethod
+    def of(cls, X: np.ndarray) -> "Basis":
+        units = np.ldexp(0.5, _exponents(X))
+        norms = np.linalg.norm(X / units, axis=0) * units
+        _, R, order = scipy.linalg.qr(X / np.where(norms, norms, 1), mode="raw", pivoting=True)
+        rank = int((np.abs(R.diagonal()) > RANK_TOLERANCE).sum())
+        recipes = scipy.linalg.solve_triangular(R[:rank, :rank], R[:rank, rank:])
+        involved = order[:rank][(np.abs(recipes) > 1e-8).any(axis=1)]
+        return cls(norms, order[:rank], R[:rank, :rank], np.sort([*involved, *order[rank:]]))
+
+    @property
+    def condition(self) -> float:
+        return float(np.linalg.cond(self.R)) if self.R.size else 1.0
+
+
+@dataclass(frozen=True)
+class Solution:
+    coefficients: np.ndarray  # 0 outside the basis
+    mse: float
+    basis: Basis
 
 
 def _slices(A: np.ndarray, exponents: np.ndarray) -> list[np.ndarray]:
@@ -55,7 +75,7 @@ def product(A: np.ndarray, B: np.ndarray) -> np.ndarray:
         for place, part in enumerate(places[:-1]):
             total += part.astype(object) << SLICE_BITS * (2 * SLICES - 2 - place)
     powers = np.add.outer(left, right) - 2 * SLICES * SLICE_BITS
-    return total * Fraction(2) ** powers.astype(object)
+    return total * np.full(powers.shape, Fraction(2)) ** powers.astype(object)
 
 
 def _halves(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,13 +105,8 @@ def _whiten(X: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 
 def solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> Solution:
     """Minimise (y - Xb)'W(y - Xb). A float64 QR only proposes corrections; the residuals are exact."""
-    white = _whiten(X, weights)
-    units = np.ldexp(1.0, _exponents(white))
-    norms = np.linalg.norm(white / units, axis=0) * units
-    _, R, order = scipy.linalg.qr(white / np.where(norms, norms, 1), mode="raw", pivoting=True)
-    rank = int((np.abs(R.diagonal()) > RANK_TOLERANCE).sum())
-    kept, R = order[:rank], R[:rank, :rank]
-
+    basis = Basis.of(_whiten(X, weights))
+    norms, kept, R, rank = basis.norms, basis.kept, basis.R, len(basis.kept)
     gram = _gram(np.column_stack([X[:, kept], y]), weights)
     G, c, scale = gram[:rank, :rank], gram[:rank, rank:], _fractions(norms[kept, None])
     b = np.zeros(c.shape, object)
@@ -104,10 +119,5 @@ def solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> So
     coefficients = np.zeros((X.shape[1], c.shape[1]))
     coefficients[kept] = b
     squares = gram[rank:, rank:].trace() - (b * (2 * c - G @ b)).sum()
-    return Solution(
-        coefficients.reshape(X.shape[1:] + y.shape[1:]),
-        float(min(squares / y.size, Fraction(np.finfo(float).max))),
-        norms,
-        rank,
-        float(np.linalg.cond(R)) if rank else 1.0,
-    )
+    mse = float(min(squares / y.size, Fraction(np.finfo(float).max)))
+    return Solution(coefficients.reshape(X.shape[1:] + y.shape[1:]), mse, basis)

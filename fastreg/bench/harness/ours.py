@@ -59,7 +59,7 @@ def streamed(make: Callable[[], Any]) -> Call:
 
 def predicting(make: Callable[[], Any]) -> Call:
     """The warm-up call fits a model to the given coefficients; later calls only predict."""
-    models = []
+    models: list[Any] = []
 
     def predict(X: np.ndarray, b: np.ndarray, intercept: float) -> np.ndarray:
         if not models:

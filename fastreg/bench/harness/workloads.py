@@ -67,7 +67,9 @@ def _sizes(name: str, level: str) -> set[tuple[int, int]]:
     widest = min(problem.widest, {"tracked": 128, "quick": 128, "default": 256, "full": 512}[level])
     n = 1000 if level == "quick" or problem.dense else 10_000 if level == "tracked" else 3000
     sizes |= {(n, p) for p in (COLUMNS[2::2] if level == "tracked" else COLUMNS) if p <= widest}
-    if name == "ols" and level != "tracked":  # off the two sweeps, for the map of winners
+    if name == "ols" and level == "tracked":
+        sizes.add((MILLION, 20))
+    elif name == "ols":  # off the two sweeps, for the map of winners
         cells = {"quick": 4e5, "default": 4e6, "full": 1.3e7}[level]
         sizes |= {(n, p) for n in ROWS[::2] for p in (2, 32, 128) if 2 * p < n <= min(longest, cells / p)}
     return sizes

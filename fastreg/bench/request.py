@@ -1,0 +1,140 @@
+"""Check what the user asked for, and turn it into workloads and contenders."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from .harness import PROBLEMS, Contender, Workload, contenders
+from .harness.workloads import QUICK_PROBLEMS
+
+Function = str | Callable[..., Any]
+Functions = Function | Iterable[Function] | Mapping[str, Function]
+Size = str | int | tuple[int, int]
+
+
+def listed(value: Any) -> list[Any]:
+    """None, one item or several, as a list."""
+    if value is None:
+        return []
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+
+
+def choose_problems(asked: list[str], methods: list[str], *, own: bool, brief: bool) -> list[str]:
+    """`own` says that the user brought functions or data, and `brief` that the main problems will do."""
+    for name in asked:
+        if name not in PROBLEMS:
+            raise ValueError(f"problem {name!r} is unknown; choose one of: {', '.join(PROBLEMS)}")
+    problems = list(dict.fromkeys(asked or (["ols"] if own else QUICK_PROBLEMS if brief else PROBLEMS)))
+    if own and len({PROBLEMS[name].arguments for name in problems}) > 1:
+        raise ValueError(f"{' and '.join(problems)} take different arguments; choose one problem at a time")
+    known = dict.fromkeys(entry.name for name in problems for entry in contenders(name))
+    for method in methods:
+        if method not in known:
+            where = f" for {', '.join(problems)}" if len(problems) < len(PROBLEMS) else ""
+            raise ValueError(f"method {method!r} is unknown{where}; choose one of: {', '.join(known)}")
+    return problems
+
+
+def entrants(workload: Workload, methods: list[str], own: Iterable[str]) -> list[Contender]:
+    chosen = [
+        entry
+        for entry in contenders(workload.problem)
+        if entry.name in (methods or [entry.name]) and entry.name in (workload.only or [entry.name])
+    ]
+    return chosen + [Contender(name, "user") for name in own]
+
+
+def sources(functions: Functions | None, problems: list[str]) -> dict[str, str | bytes]:
+    """Each of the user's functions under a name of its own, in a form that a worker can load."""
+    taken = {entry.name for problem in problems for entry in contenders(problem)}
+    pairs = functions.items() if isinstance(functions, Mapping) else ((None, f) for f in listed(functions))
+    found: dict[str, str | bytes] = {}
+    for label, function in pairs:
+        if isinstance(function, str):
+            stem, source = function.rpartition(":")[2], function
+        elif callable(function):
+            stem = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+            try:
+                source = cloudpickle.dumps(function)
+            except Exception as error:
+                raise ValueError(f"functions: {stem} cannot be sent to a worker process: {error}") from error
+        else:
+            raise TypeError(f"functions holds {type(function).__name__}; give callables or 'file.py:name'")
+        name = stem = str(label or stem)
+        for number in range(2, len(taken) + 3):
+            name = f"{stem} ({number})" if name in taken else name
+        taken.add(name)
+        found[name] = source
+    return found
+
+
+def _size(size: Size, problem: str) -> tuple[int, int]:
+    parts = listed(size)
+    if isinstance(size, str):
+        words = re.split("[x×]", re.sub(r"[_\s]|,(?=\d{3})", "", size.lower()))
+        matches = [re.fullmatch(r"(\d{1,18})(?:e(\d\d?))?", word) for word in words]
+        parts = [int(match[1]) * 10 ** int(match[2] or 0) if match else None for match in matches]
+    if problem == "mse" and len(parts) == 1:
+        parts.append(1)
+    if len(parts) != 2 or not all(isinstance(part, Integral) and 0 < int(part) < 2**62 for part in parts):
+        raise ValueError(
+            f"size {size!r} is not two positive whole numbers; write rows x columns, as in 50000x30"
+        )
+    return int(parts[0]), 1 if problem == "mse" else int(parts[1])
+
+
+def sized(problem: str, sizes: Any) -> list[Workload]:
+    one_pair = isinstance(sizes, tuple) and len(sizes) == 2 and isinstance(sizes[0], Integral)
+    shapes = {_size(size, problem) for size in ([sizes] if one_pair else listed(sizes))}
+    return [
+        Workload(problem, n, p) for n, p in sorted(shapes, key=lambda shape: (shape[0] * shape[1], shape))
+    ]
+
+
+def supplied(problem: str, data: Sequence[Any], label: str) -> Workload:
+    """The user's arrays, in their own type and order, once they are known to pose the problem."""
+    definition = PROBLEMS[problem]
+    if not definition.supplied:
+        able = ", ".join(name for name, entry in PROBLEMS.items() if entry.supplied)
+        raise ValueError(f"{problem} cannot run on your own data; choose one of: {able}")
+    names = definition.arguments.split(", ")
+    if not isinstance(data, tuple | list) or len(data) != len(names):
+        raise ValueError(f"data for {problem} must be the tuple ({definition.arguments})")
+    arrays = []
+    for name, value in zip(names, data, strict=True):
+        array = np.asarray(value)
+        try:
+            array = array.astype(float) if array.dtype.kind in "Ob" else array
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"data: {name} must hold real numbers ({error})") from error
+        if (
+            array.dtype.kind not in "fiu"
+            or not array.size
+            or array.ndim not in ((2,) if name == "X" else (1, 2))
+        ):
+            raise ValueError(
+                f"data: {name} has shape {array.shape} and type {array.dtype}, which {problem} cannot take"
+            )
+        if np.ma.is_masked(value) or not np.isfinite(array).all():
+            raise ValueError(f"data: {name} holds NaN, infinity or masked values; drop or fill those rows")
+        arrays.append(array)
+    first, n = arrays[0], len(arrays[0])
+    if any(len(array) != n for array in arrays) or (problem == "mse" and first.size != arrays[1].size):
+        raise ValueError(
+            f"data: the shapes of {definition.arguments} do not match: {[a.shape for a in arrays]}"
+        )
+    if problem == "mse":
+        return Workload(problem, first.size, 1, label, arrays=(first, arrays[1].reshape(first.shape)))
+    if names[-1] == "weights":
+        weights = arrays[-1]
+        if (
+            weights.shape not in ((n,), (n, n))
+            or (weights.diagonal() if weights.ndim == 2 else weights).min() < 0
+        ):
+            raise ValueError(f"data: weights must be {n} values or a {n} x {n} matrix, and not negative")
+        problem = "gls_dense" if weights.ndim == 2 else "gls"
+    return Workload(problem, n, first.shape[1], label, arrays=tuple(arrays))

@@ -1,0 +1,130 @@
+"""What a run measured, and its form as results.json."""
+
+import json
+import math
+from dataclasses import MISSING, dataclass, field, fields
+from typing import Any
+
+FORMAT = 1
+STATUSES = ("ok", "wrong", "failed", "skipped")
+THREAD_SWEEP = "thread sweep"
+
+
+@dataclass
+class Result:
+    """One contender on one workload. docs/results-format.md describes the fields."""
+
+    problem: str
+    method: str
+    n: int
+    p: int
+    status: str
+    seconds: float | None
+    digits: float | None
+    kind: str = "user"
+    data: str = "synthetic"
+    threads: int | None = None
+    headline: bool = False
+    samples: list[float] | None = None
+    spread: list[float] | None = None
+    peak_bytes: float | None = None
+    operations: float | None = None
+    input_bytes: float | None = None
+    condition: float | None = None
+    note: str | None = None
+
+    def __post_init__(self) -> None:
+        labels = (self.problem, self.method, self.kind, self.data, self.note or "")
+        if not all(isinstance(label, str) for label in labels) or self.status not in STATUSES:
+            raise ValueError(f"a result has the status {self.status!r}, or a name that is not text")
+        if not all(
+            isinstance(size, int) and 0 < size < 2**63 for size in (self.n, self.p, self.threads or 1)
+        ):
+            raise ValueError(f"a result has the size {self.n!r} x {self.p!r} on {self.threads!r} threads")
+        times = [self.seconds] * (self.status in ("ok", "wrong") or self.seconds is not None)
+        for time in (*times, *(self.samples or ()), *(self.spread or ())):
+            if not (isinstance(time, int | float) and 0 < time < math.inf):
+                raise ValueError(f"a result has the time {time!r}")
+        for amount in (self.digits, self.peak_bytes, self.operations, self.input_bytes, self.condition):
+            if amount is not None and not (isinstance(amount, int | float) and 0 <= amount < math.inf):
+                raise ValueError(f"a result has the amount {amount!r}")
+        if self.spread and len(self.spread) != 2:
+            raise ValueError(f"a result has the spread {self.spread!r}")
+
+    @property
+    def time(self) -> float:
+        """`seconds`, or infinity where nothing was timed."""
+        return self.seconds or math.inf
+
+    @property
+    def timed(self) -> bool:
+        return self.status in ("ok", "wrong")
+
+    @property
+    def workload(self) -> tuple[str, str, int, int, int | None]:
+        return self.problem, self.data, self.n, self.p, self.threads if self.data == THREAD_SWEEP else None
+
+
+@dataclass
+class Complexity:
+    problem: str
+    method: str
+    n_exponent: float | None
+    p_exponent: float | None
+    n_interval: list[float] | None = None
+    p_interval: list[float] | None = None
+    declared: str | None = None
+    note: str | None = None
+
+
+@dataclass(repr=False)
+class Run:
+    """Print it for the ranked table; `fastreg.report.write` saves it with its page and plots."""
+
+    results: list[Result]
+    machine: dict[str, Any] = field(default_factory=dict)
+    complexity: list[Complexity] = field(default_factory=list)
+    compilation: list[dict[str, Any]] = field(default_factory=list)
+    table: dict[str, Any] | None = None
+    label: str = ""
+    interrupted: bool = False
+
+    def __repr__(self) -> str:
+        from .terminal import describe
+
+        return describe(self)
+
+    def to_json(self) -> str:
+        """A record a line, which keeps the file small and its diffs readable."""
+
+        def dump(value: Any) -> str:
+            if isinstance(value, list) and value:
+                return "[\n" + ",\n".join(map(dump, value)) + "\n]"
+            return json.dumps(value, allow_nan=False, default=_record)
+
+        parts = {"format": FORMAT, "machine": self.machine} | vars(self)
+        return "{" + ",\n".join(f'"{name}": {dump(value)}' for name, value in parts.items()) + "}\n"
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> "Run":
+        if document["format"] != FORMAT:
+            raise ValueError(f"its format is {document['format']!r}, and this fastreg reads format {FORMAT}")
+        run = _build(cls, document)
+        run.results = [_build(Result, record) for record in run.results]
+        run.complexity = [_build(Complexity, record) for record in run.complexity]
+        return run
+
+
+def _record(item: Result | Complexity) -> dict[str, Any]:
+    optional = {entry.name for entry in fields(item) if entry.default is not MISSING}
+    return {
+        name: value
+        for name, value in vars(item).items()
+        if name not in optional or not (value is None or value is False)
+    }
+
+
+def _build(kind: Any, record: dict[str, Any]) -> Any:
+    required = (entry for entry in fields(kind) if entry.default is entry.default_factory is MISSING)
+    known = {entry.name: record[entry.name] for entry in fields(kind) if entry.name in record}
+    return kind(**known | {entry.name: record[entry.name] for entry in required})

@@ -1,0 +1,47 @@
+"""Numbers as people read them."""
+
+from .results import Result
+
+NOTHING = "–"
+
+
+def figure(value: float) -> str:
+    """Three significant digits, with no exponent for large values."""
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _scaled(value: float | None, units: dict[str, float]) -> str:
+    if value is None:
+        return NOTHING
+    unit = next((unit for unit, size in units.items() if value >= 0.9995 * size), list(units)[-1])
+    return f"{figure(value / units[unit])} {unit}"
+
+
+def duration(seconds: float | None) -> str:
+    return _scaled(seconds, {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9})
+
+
+def memory(count: float | None) -> str:
+    return _scaled(count, {"GB": 1e9, "MB": 1e6, "kB": 1e3, "B": 1})
+
+
+def times(ratio: float | None) -> str:
+    if ratio is None:
+        return NOTHING
+    return f"{ratio:.2f}×" if ratio < 2 else f"{ratio:.1f}×" if ratio < 10 else f"{ratio:,.0f}×"
+
+
+def digits(count: float | None) -> str:
+    # Rounded down, so that a wrong answer never shows as 6.0.
+    return NOTHING if count is None else f"{int(count * 10 + 1e-6) / 10:.1f}"
+
+
+def exponent(value: float | None, interval: list[float] | None) -> str:
+    if value is None:
+        return NOTHING
+    return f"{value:.2f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")
+
+
+def shape(result: Result) -> str:
+    size = f"{result.n:,}" if result.problem == "mse" else f"{result.n:,} × {result.p:,}"
+    return size if result.data == "synthetic" else f"{size}, {result.data}"
