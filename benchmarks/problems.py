@@ -25,7 +25,8 @@ LISTING = """
 import json
 from fastreg.bench.harness import PROBLEMS, cases
 found = cases(name for name in PROBLEMS if name != "dask")  # it would start a cluster for every value
-print(json.dumps([(c.workload.problem, c.contender.name, f"{c.workload.n}x{c.workload.p}", c.skip) for c in found]))
+size = "{0.n}x{0.p}".format
+print(json.dumps([(c.workload.problem, c.contender.name, size(c.workload), c.skip) for c in found]))
 """
 SKIPS = {
     (problem, method, size): reason

@@ -1,0 +1,1 @@
+"""`fastreg check`: is one revision slower, less accurate or hungrier than another?"""

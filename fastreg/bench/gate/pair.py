@@ -1,0 +1,129 @@
+"""A fresh worker for each side, and what the gate can learn from the two about one case."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from fastreg.bench.gate import plan
+from fastreg.bench.gate.checkout import Side
+from fastreg.bench.gate.verdicts import Observation, Trial
+from fastreg.bench.gate.workers import Clock, Failure, Worker, share
+from fastreg.bench.harness import Exam, Workload
+
+SAMPLE_SECONDS = 0.0003
+LONG_CALL = 0.002  # past this, a cold cache no longer shows
+
+
+class Exams:
+    """Each workload's exam, made once. Its inputs go to a file in `folder` for the workers to map."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.made: dict[Workload, tuple[Exam, Any]] = {}
+
+    def __getitem__(self, workload: Workload) -> tuple[Exam, Any]:
+        if workload not in self.made:
+            exam = plan.exam(workload)
+            shared = share(exam.inputs, self.folder / f"inputs-{len(self.made)}")
+            self.made[workload] = Exam((), exam.expected, exam.shape, exam.view), shared
+        return self.made[workload]
+
+
+class Pair:
+    def __init__(self, sides: tuple[Side, Side], exams: Exams, clock: Clock, number: int = 0) -> None:
+        self.exams, self.number = exams, number
+        self.cpus = sorted(getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))(0))
+        self.workers = [Worker(side, clock) for side in sides]
+        self.pool = ThreadPoolExecutor(2)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self.workers:
+            worker.process.kill()  # this wakes a thread that waits for it
+        self.pool.shutdown()
+        for worker in self.workers:
+            worker.stop()
+
+    def at_once(self, task: Callable[[int], Any]) -> list[Any]:
+        """Run `task` for side 0, the base, and side 1, the head. A Failure is returned, not raised."""
+
+        def attempt(side: int) -> Any:
+            try:
+                return task(side)
+            except Failure as failure:
+                return failure
+
+        return list(self.pool.map(attempt, (0, 1)))
+
+    def select(self, side: int, case: plan.Case, core: int) -> None:
+        cpus = self.cpus if case.threaded else [self.cpus[core % len(self.cpus)]]
+        self.workers[side].ask(
+            "select", case.workload.problem, case.method, self.exams[case.workload][1], cpus
+        )
+
+    def observe(self, case: plan.Case, weigh: bool) -> Trial:
+        """Score each side's answer, and take a rough time and, if `weigh`, the peak memory."""
+        exam = self.exams[case.workload][0]
+
+        def look(side: int) -> Observation:
+            self.select(side, case, core=side)
+            ask = self.workers[side].ask
+            answer = ask("answer")
+            if objection := exam.objection(answer):
+                raise Failure(objection)
+            seconds = ask("time", 1)
+            if seconds < 0.01:
+                seconds = min(seconds, ask("time", 1), ask("time", 1))
+            peak = ask("peak_bytes") if weigh else None
+            return Observation(seconds=seconds, digits=exam.digits(answer), peak_bytes=peak)
+
+        base, head = (
+            Observation(seen.absent, None if seen.absent else str(seen))
+            if isinstance(seen, Failure)
+            else seen
+            for seen in self.at_once(look)
+        )
+        return Trial(case, base, head)
+
+    def warm(self, trial: Trial) -> None:
+        """Load what the case needs, on two cores at once and before any sample is taken."""
+
+        def call(side: int) -> None:
+            self.select(side, trial.case, core=side)
+            self.workers[side].ask("time", 1)
+
+        for observation, failure in zip((trial.base, trial.head), self.at_once(call), strict=True):
+            if failure:
+                observation.error = str(failure)
+
+    def sample(self, trial: Trial, seconds: float, turns: int = 2) -> None:
+        """Alternate the sides on one core for about `seconds`, and add this pair's ratio to `trial`."""
+        slowest = max(trial.base.seconds or 0, trial.head.seconds or 0, 1e-7)
+        calls = max(1, round(SAMPLE_SECONDS / slowest))
+        samples = np.empty((max(turns, round(seconds / (2 * calls * slowest))), 2))
+        first = self.number % 2
+        try:
+            for side in (first, 1 - first):
+                self.select(side, trial.case, core=self.number // 2)
+                if slowest < LONG_CALL:
+                    self.workers[side].ask("time", calls)
+            for turn in samples:
+                for side in (first, 1 - first):
+                    turn[side] = self.workers[side].ask("time", calls)
+        except Failure as failure:
+            (trial.base, trial.head)[side].error = str(failure)
+            return
+        if RAW is not None:
+            RAW.append((trial.case.name, self.number, samples))
+        base, head = np.quantile(samples, 0.25, axis=0)
+        trial.base_seconds.append(float(base))
+        trial.log_ratios.append(float(np.log(head / base)))
+
+
+RAW = None

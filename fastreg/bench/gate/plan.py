@@ -1,0 +1,110 @@
+"""Which sizes of the catalog's problems the gate tries for one method."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import starmap
+
+from fastreg.bench.harness import PROBLEMS, Budget, Contender, Exam, Workload, skip_reason
+from fastreg.bench.harness.synthetic import ROWS_PER_COLUMN
+from fastreg.bench.harness.workloads import ROWS, SYNTHETIC
+
+# Short calls make the best pairs: both halves of a pair meet the same machine.
+TIMED, WIDE, PROBED = Budget(seconds=0.001), Budget(seconds=0.015), Budget(seconds=0.03)
+FEWEST_ROWS = 32
+THREADED = {"ols": (10**6, 20), "gls": (10**6, 20), "training_mse": (10**6, 20), "mse": (10**7, 1)}
+CONDITIONED = ("ols", "gls", "training_mse")
+
+
+@dataclass(frozen=True)
+class Case:
+    """`method` is a name from the catalog, or FILE:FUNCTION for the user's own."""
+
+    workload: Workload
+    method: str
+    threaded: bool = False
+
+    @property
+    def ill_conditioned(self) -> bool:
+        return self.workload.data != SYNTHETIC
+
+    @property
+    def name(self) -> str:
+        load = self.workload
+        tags = [load.data.replace(" ", "-")] * self.ill_conditioned + ["threaded"] * self.threaded
+        return "/".join([load.problem, self.method, f"{load.n}x{load.p}", *tags])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`rows` and `columns` are ladders of rising size, of which the top two rungs reached are timed.
+
+    `probe` is one rung further in N. It is called a few times, and timed only if it looks worse.
+    """
+
+    contender: Contender
+    rows: list[Case]
+    probe: Case | None
+    columns: list[Case]
+    threaded: Case | None
+    hard: list[Case]
+
+    @property
+    def tuned(self) -> bool:
+        return is_tuned(self.contender)
+
+    def timed_rows(self, reached: list[Case]) -> list[Case]:
+        if self.contender.kind == "user":
+            return list(reached)
+        return list(dict.fromkeys(reached[: self.tuned] + reached[-2:]))
+
+    def timed(self) -> list[Case]:
+        """The cases of a run in which nothing is amiss."""
+        cases = [*self.timed_rows(self.rows), *self.columns[-2:], self.threaded, *self.hard]
+        return list(dict.fromkeys(filter(None, cases)))
+
+
+def is_tuned(contender: Contender) -> bool:
+    return contender.kind == "user" or contender.name == "auto"
+
+
+def plan(name: str, contender: Contender) -> Plan:
+    problem, tuned = PROBLEMS[name], is_tuned(contender)
+
+    def case(n: int, p: int = problem.columns, data: str = SYNTHETIC) -> Case:
+        return Case(Workload(name, n, p, data), contender.name)
+
+    def affordable(budget: Budget, sizes: Iterable[tuple[int, int]]) -> list[Case]:
+        return [each for each in starmap(case, sizes) if not skip_reason(each.workload, contender, budget)]
+
+    # A method that only the other revision has comes without a declared cost.
+    longest = problem.longest if contender.cost or tuned else min(problem.longest, 10_000)
+    most = longest if problem.registry else longest // 10  # the others run on the same kernels
+    quick = affordable(TIMED, ((n, problem.columns) for n in ROWS if n <= most))
+    top = quick[-1].workload.n if quick else ROWS[0]
+    decades = ROWS[ROWS.index(top) :: -2]
+    sizes = sorted({ROWS[0], *decades}) if len(decades) > 1 else [FEWEST_ROWS, top]
+    further = affordable(PROBED, ((n, problem.columns) for n in ROWS if top < n <= min(10 * top, longest)))
+    n = min(max(sizes[-2], ROWS[0]), 10_000)
+    widths = (
+        p for p in (problem.columns, 24, 96)[: 2 + tuned] if p <= min(problem.widest, n / ROWS_PER_COLUMN)
+    )
+    conditions = ("1e4", "1e9")[: 1 + tuned] if name in CONDITIONED else ()
+    threaded = case(*THREADED.get(name, (top,))) if name in THREADED or contender.kind == "user" else None
+    return Plan(
+        contender,
+        rows=[case(n) for n in sizes],
+        probe=further[-1] if further else None,
+        columns=affordable(WIDE, ((n, p) for p in widths)),
+        threaded=replace(threaded, threaded=True) if threaded and tuned else None,
+        hard=[case(500, 10, f"condition {condition}") for condition in conditions],
+    )
+
+
+def exam(workload: Workload) -> Exam:
+    """The catalog's ill-conditioned X and y belong to `ols`; the related problems borrow them."""
+    if workload.data == SYNTHETIC or workload.problem == "ols":
+        return workload.exam()
+    arrays = (
+        replace(workload, problem="ols").exam().inputs + replace(workload, data=SYNTHETIC).exam().inputs[2:]
+    )
+    return replace(workload, arrays=arrays).exam()

@@ -1,0 +1,104 @@
+"""The first look at each method: does it run, is it right, and which of its sizes are worth timing?"""
+
+import math
+from dataclasses import replace
+from itertools import islice, pairwise
+
+from fastreg.bench.gate.pair import Pair
+from fastreg.bench.gate.plan import Case, Plan
+from fastreg.bench.gate.verdicts import Growth, Trial, lost_digits, more_memory
+
+LONGEST_CALL = 0.5
+SUSPECT_RATIO = 1.3
+
+
+def slowest(trial: Trial) -> float:
+    return max(trial.base.seconds or 0, trial.head.seconds or 0)
+
+
+def looks_slower(trial: Trial) -> bool:
+    base, head = trial.seconds()
+    return (head or 0) > SUSPECT_RATIO * (base or math.inf)
+
+
+class Survey:
+    """Climbs one plan's ladders, so that a revision gone quadratic is never handed a million rows."""
+
+    def __init__(self, pair: Pair, plan: Plan, text: str) -> None:
+        self.pair, self.plan, self.text = pair, plan, text
+        self.seen: dict[Case, Trial] = {}
+        self.reached: list[Case] = []
+        self.skipped: list[Case] = []
+
+    def wanted(self, *cases: Case | None) -> list[Case]:
+        return [case for case in cases if case and self.text in case.name]
+
+    def expected_seconds(self, case: Case) -> float:
+        rungs = [(rung.workload, slowest(self.seen[rung])) for rung in self.reached[-2:]]
+        if not rungs:
+            return 0.0
+        slopes = (math.log(t / s, high.n / low.n) for (low, s), (high, t) in pairwise(rungs) if s and t)
+        (top, seconds), load = rungs[-1], case.workload
+        return seconds * (load.n / top.n) ** min(max([1, *slopes]), 3) * (load.p / top.p) ** 1.5
+
+    def visit(self, case: Case, weigh: bool = False) -> bool:
+        """Observe the case, unless it would take too long. The second rung is needed for any exponent."""
+        if case not in self.seen:
+            if case not in self.plan.rows[:2] and self.expected_seconds(case) > LONGEST_CALL:
+                self.skipped.append(case)
+                return False
+            self.seen[case] = self.pair.observe(case, weigh)
+        return True
+
+    def climb(self, ladder: list[Case], reached: list[Case]) -> None:
+        for case in ladder:
+            if not self.visit(case, weigh=case == ladder[-1]):
+                self.skipped += ladder[len(reached) + 1 :]
+                if reached:
+                    self.seen[reached[-1]] = self.pair.observe(reached[-1], weigh=True)
+                return
+            reached.append(case)
+            if not self.seen[case].head.ran:
+                return
+
+    def probe_is_suspect(self, case: Case) -> bool:
+        if self.expected_seconds(case) > LONGEST_CALL or not self.visit(case, weigh=True):
+            return False
+        trial = self.seen[case]
+        if trial.head.error or lost_digits(trial) or more_memory(trial):
+            return True
+        if looks_slower(trial):  # so far the sides ran on different cores
+            self.pair.sample(trial, 0)
+        return looks_slower(trial)
+
+    def link(self, axis: str, ladder: list[Case]) -> None:
+        cost = self.plan.contender.cost
+        declared = getattr(cost, axis) if cost else {"n": 1, "p": 2}[axis]
+        for low, high in pairwise([case for case in ladder if self.seen[case].head.ran][-2:]):
+            self.seen[high].growth.append(Growth(axis, self.seen[low], declared))
+
+    def trials(self) -> list[Trial]:
+        plan, reached = self.plan, self.reached
+        self.climb(plan.rows, reached)
+        top = self.seen[reached[-1]]
+        if top.head.absent and not top.base.ran:
+            return []
+        if not top.head.ran and len(reached) == 1:
+            return [top]
+        cases = plan.timed_rows(reached)
+        if reached == plan.rows and top.head.ran:
+            cases += filter(self.probe_is_suspect, self.wanted(plan.probe))
+        self.link("n", cases)
+
+        widths: list[Case] = []
+        self.climb(plan.columns if self.wanted(*plan.columns) else [], widths)
+        self.link("p", widths)
+        cases += widths[-2:]
+
+        for case in self.wanted(plan.threaded) if top.head.ran else []:
+            choices = (case, replace(top.case, threaded=True))
+            cases += islice((choice for choice in choices if self.visit(choice, weigh=True)), 1)
+        # A method may refuse ill-conditioned data, so long as it always did.
+        hard = [self.seen[case] for case in self.wanted(*plan.hard) if self.visit(case)]
+        cases += [trial.case for trial in hard if trial.base.ran or trial.head.ran]
+        return [self.seen[case] for case in dict.fromkeys(cases)]

@@ -1,0 +1,195 @@
+"""From measurements to verdicts. Nothing here runs or times anything."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from fastreg.bench.gate.plan import Case
+from fastreg.bench.harness import PROBLEMS, WRONG_BELOW
+from fastreg.bench.units import memory
+
+CONFIDENCE = 0.99
+TRIM = 0.2
+FEWEST_PAIRS = 5
+LOST_DIGITS = 1.5
+LOST_DIGITS_ILL_CONDITIONED = 2.0  # there, summing in another order can move a whole digit
+EXPONENT_RISE = 0.25
+
+
+class Interval(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+    changed: bool = False  # zero is ruled out even after correcting for the number of cases
+
+    def exp(self) -> "Interval":
+        estimate, low, high = (math.exp(min(value, 700)) for value in self[:3])  # finite, for JSON
+        return Interval(estimate, low, high, self.changed)
+
+
+@dataclass
+class Observation:
+    """What one side did on one case."""
+
+    absent: bool = False
+    error: str | None = None
+    seconds: float | None = None
+    digits: float | None = None
+    peak_bytes: int | None = None
+
+    @property
+    def ran(self) -> bool:
+        return not self.absent and not self.error
+
+
+@dataclass
+class Trial:
+    """`base_seconds` and `log_ratios` get one entry from each pair of processes."""
+
+    case: Case
+    base: Observation = field(default_factory=Observation)
+    head: Observation = field(default_factory=Observation)
+    base_seconds: list[float] = field(default_factory=list)
+    log_ratios: list[float] = field(default_factory=list)
+    growth: list["Growth"] = field(default_factory=list)
+
+    @property
+    def comparable(self) -> bool:
+        return self.base.ran and self.head.ran
+
+    def seconds(self) -> tuple[float | None, float | None]:
+        """A typical call of the base and of the head."""
+        if not self.log_ratios:
+            return self.base.seconds, self.head.seconds
+        base = float(np.median(self.base_seconds))
+        return base, base * math.exp(interval(self.log_ratios, 1).estimate)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A trial's tie to the rung below it along `axis`, "n" or "p"."""
+
+    axis: str
+    below: Trial
+    declared: float
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """`worse` maps each finding apart from speed to its figures."""
+
+    trial: Trial
+    verdict: str
+    ratio: Interval | None = None
+    worse: dict[str, str] = field(default_factory=dict)
+    note: str = ""
+    clear: bool = True
+    doubtful: bool = False
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict in ("slower", "broken", "removed") or bool(self.worse)
+
+
+def interval(values: list[float], comparisons: int) -> Interval:
+    """A trimmed mean with its t interval (Tukey and McLaughlin), and a Bonferroni-corrected test.
+
+    Trimming keeps the odd process with an unlucky memory layout from holding a case open.
+    """
+    ordered, count = np.sort(values), len(values)
+    cut = int(TRIM * (count - 1))
+    kept = ordered[cut : count - cut]
+    if count < 2:
+        return Interval(float(kept.mean()), -math.inf, math.inf)
+    spread = ordered.clip(kept[0], kept[-1]).var(ddof=1) * (count - 1) / (len(kept) * (len(kept) - 1))
+    mean, tail = float(kept.mean()), (1 - CONFIDENCE) / 2
+    margin, corrected = (stdtrit(len(kept) - 1, [1 - tail, 1 - tail / comparisons]) * spread**0.5).tolist()
+    return Interval(mean, mean - margin, mean + margin, abs(mean) > corrected)
+
+
+def speed_verdict(ratio: Interval, threshold: float) -> tuple[str, bool]:
+    """The verdict on an interval of log ratios, and whether more samples could still change it."""
+    limit = math.log1p(threshold)
+    if ratio.changed and ratio.estimate > limit:
+        return "slower", ratio.low > limit
+    if ratio.changed and ratio.estimate < -limit:
+        return "faster", True
+    if -limit <= ratio.low and ratio.high <= limit:
+        return "same", True
+    return "inconclusive", False
+
+
+def lost_digits(trial: Trial) -> str | None:
+    before, after = trial.base.digits, trial.head.digits
+    allowed = LOST_DIGITS_ILL_CONDITIONED if trial.case.ill_conditioned else LOST_DIGITS
+    if before is None or after is None or before - after <= allowed:
+        return None
+    return f"{before:.1f} -> {after:.1f}"
+
+
+def more_memory(trial: Trial) -> str | None:
+    """A clear rise: a quarter of the inputs' size, a tenth of the former peak and 32 KiB, all three."""
+    before, after, load = trial.base.peak_bytes, trial.head.peak_bytes, trial.case.workload
+    inputs = PROBLEMS[load.problem].input_bytes(load.n, load.p)
+    if before is None or after is None or after - before <= max(inputs / 4, before / 10, 2**15):
+        return None
+    return f"{memory(before)} -> {memory(after)}, up by {(after - before) / inputs:.1f} times the inputs"
+
+
+def higher_exponent(trial: Trial, growth: Growth, comparisons: int) -> tuple[str | None, bool]:
+    """The finding, if any, and whether that is clear.
+
+    The head must outgrow the declared cost as well as the base: shedding a fixed overhead steepens
+    the measured slope too, and is no regression.
+    """
+    below = growth.below
+    if not (below.comparable and below.log_ratios):
+        return None, True
+    span = math.log(getattr(trial.case.workload, growth.axis) / getattr(below.case.workload, growth.axis))
+    before = math.log(np.median(trial.base_seconds) / np.median(below.base_seconds)) / span
+    rises = [(high - low) / span for high, low in zip(trial.log_ratios, below.log_ratios, strict=False)]
+    rise = interval(rises, comparisons)
+    if before + rise.estimate <= max(before, growth.declared) + EXPONENT_RISE:
+        return None, True
+    if not rise.changed:
+        return None, False
+    axis = growth.axis.upper()
+    return f"{axis}^{before:.2f} -> {axis}^{before + rise.estimate:.2f}", True
+
+
+def judge(trial: Trial, threshold: float, comparisons: int) -> Judgement:
+    base, head = trial.base, trial.head
+    if head.absent:
+        return Judgement(trial, "removed")
+    if head.error:
+        return Judgement(trial, "broken", note=head.error + " (the base fails too)" * bool(base.error))
+    findings = {"lost digits": lost_digits(trial), "more memory": more_memory(trial)}
+    ratio, verdict, clear, note = None, "inconclusive", False, "the time ran out before it was measured"
+    if not base.ran:
+        verdict, clear, note = "new", True, f"the base failed: {base.error}" if base.error else ""
+    elif trial.log_ratios:
+        logs = interval(trial.log_ratios, comparisons)
+        ratio, note = logs.exp(), ""
+        verdict, clear = speed_verdict(logs, threshold)
+        for growth in trial.growth:
+            findings[f"higher exponent in {growth.axis.upper()}"], sure = higher_exponent(
+                trial, growth, comparisons
+            )
+            clear &= sure
+        clear &= len(trial.log_ratios) >= FEWEST_PAIRS
+    if head.digits is not None and head.digits < WRONG_BELOW and not trial.case.ill_conditioned:
+        verdict, clear, note = "broken", True, f"a wrong answer, with {head.digits:.1f} correct digits"
+    doubtful = verdict == "inconclusive" and (
+        ratio is None or len(trial.log_ratios) < 2 or ratio.estimate > 1 + 2 * threshold
+    )
+    worse = {name: figures for name, figures in findings.items() if figures}
+    return Judgement(trial, verdict, ratio, worse, note, clear, doubtful)
+
+
+def exit_status(judgements: list[Judgement]) -> int:
+    if any(judgement.fails for judgement in judgements):
+        return 1
+    return 2 if any(judgement.doubtful for judgement in judgements) else 0

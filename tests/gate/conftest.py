@@ -1,0 +1,42 @@
+import subprocess
+import textwrap
+
+import pytest
+
+
+class Repository:
+    def __init__(self, path):
+        self.path = path
+        path.mkdir()
+        self.git("init", "-q")
+
+    def git(self, *arguments):
+        identity = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.invalid",
+            "-c",
+            "commit.gpgsign=false",
+        ]
+        return subprocess.check_output(["git", "-C", self.path, *identity, *arguments], text=True)
+
+    def write(self, files):
+        for name, text in files.items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_text(textwrap.dedent(text))
+
+    def commit(self, files):
+        self.write(files)
+        self.git("add", "--all")
+        self.git("commit", "-q", "-m", "Change")
+
+    def contents(self):
+        return {path: path.read_bytes() for path in self.path.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def repository(tmp_path, monkeypatch):
+    made = Repository(tmp_path / "a project")
+    monkeypatch.chdir(made.path)
+    return made
