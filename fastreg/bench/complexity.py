@@ -56,7 +56,9 @@ def fit_exponent(sizes: Sequence[float], samples: Sequence[Sequence[float]]) -> 
     x, times = np.array(sizes, float), np.array([min(values) for values in samples])
     lower = _lower_terms(x, times)
     led = np.flatnonzero(lower[:-1] < 0.6 * times[:-1])  # the steps where the leading term shows
-    steps = led[-TOP_STEPS:] if len(led) else np.array([len(x) - 2])
+    if len(x) - 2 not in led or lower[-1] > 0.5 * times[-1]:  # it never takes over: give the plain slope
+        lower, led = 0 * times, np.arange(len(x) - 1)
+    steps = led[-TOP_STEPS:]
     exponent = np.median(_slopes(x, times, lower)[steps])
 
     # Resampling the steps as well as the timings widens the interval where the curve is not straight.

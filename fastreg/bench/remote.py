@@ -64,7 +64,7 @@ class Worker:
                 "PYTHONPATH": path,
                 **self.environment,
             },
-            start_new_session=True,  # Ctrl-C is for the parent to handle
+            process_group=0,  # Ctrl-C is for the parent to handle
         )
         self.replies: queue.Queue[Any] = queue.Queue()
         threading.Thread(target=_relay, args=(self.process.stdout, self.replies), daemon=True).start()

@@ -38,7 +38,7 @@ def ranking_rows(contest: Contest) -> list[tuple[str, ...]]:
     ]
 
 
-def featured(group: list[Result]) -> list[Contest]:
+def featured(group: list[Result], favour_yours: bool = True) -> list[Contest]:
     """The contests worth a full table: all of a few, or else the tallest that most contenders entered."""
     found = contests(group)
     if len(found) <= FEW:
@@ -47,7 +47,7 @@ def featured(group: list[Result]) -> list[Contest]:
 
     def appeal(contest: Contest) -> tuple[bool, int, bool, int, int]:
         timed, first = [result for result in contest.results if result.timed], contest.first
-        yours = sum(result.kind == "user" for result in timed)
+        yours = favour_yours * sum(result.kind == "user" for result in timed)
         return first.data == "synthetic", yours, len(timed) > 0.7 * crowd, first.n, first.p
 
     return [max(found, key=appeal)]
@@ -123,6 +123,16 @@ def troubles(results: list[Result]) -> list[str]:
     return lines
 
 
+def cautions(run: Run) -> list[str]:
+    found = ["Interrupted: these are the results measured until then."] * run.interrupted
+    if (load := run.machine.get("other_load")) and load > 0.15 * run.machine.get("cores", 1):
+        found.append(
+            f"Other programs kept {load:.1f} cores busy, which slows threaded methods most. "
+            "Rerun on a quiet machine before relying on these times."
+        )
+    return found
+
+
 def describe(run: Run) -> str:
     lines = []
     for problem, group in grouped(run.results, lambda result: result.problem).items():
@@ -145,6 +155,6 @@ def describe(run: Run) -> str:
         lines += aligned([("column", "coefficient"), *coefficient_rows(run.table)], "<>")
     if found := troubles(run.results):
         lines += ["", *found]
-    if run.interrupted:
-        lines += ["", "Interrupted: these are the results measured until then."]
+    for caution in cautions(run):
+        lines += ["", caution]
     return "\n".join(lines[1:])

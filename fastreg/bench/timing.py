@@ -49,7 +49,7 @@ class Timer:
             r
             for r in self.results
             if contender.cost is None and (r.problem, r.method) == (workload.problem, name)
-            if r.timed and r.data == workload.data and r.n <= workload.n and r.p <= workload.p
+            if r.timed and r.n <= workload.n and r.p <= workload.p
         ]
         if nearest := max(smaller, key=lambda r: (r.n * r.p, r.time), default=None):
             expected = nearest.time * workload.n * workload.p / (nearest.n * nearest.p)
@@ -79,7 +79,7 @@ class Timer:
     def _warm(self, result: Result, workload: Workload, contender: Contender) -> float | None:
         """Make the first call, and return roughly how long a call takes."""
         interpreted = contender.cost is None or contender.cost.engine == "python"
-        if not (reply := self._ask(result, workload, "warm", not interpreted)):
+        if not (reply := self._ask(result, workload, "warm", interpreted)):
             return None
         if reply["compile_seconds"]:
             blank = {"problem": result.problem, "method": result.method, "seconds": 0, "compiled": False}

@@ -25,7 +25,6 @@ from .harness import PROBLEMS, Exam, Workload, load_function, peak_bytes
 from .harness.cases import function_of
 from .harness.memory import resident_rise
 
-SHORT_CALL = 0.005
 LONG_CALL = 0.05  # seconds; such a call is not repeated for a memory figure that the first one gave
 
 
@@ -57,6 +56,7 @@ class Station:
         self.exam: Exam
         self.arguments: tuple[Any, ...] = ()
         self.calls: dict[str, Callable[[], Any]] = {}
+        self.tracing_drag: dict[str, float] = {}
         self.limits_in_force = ExitStack()
         self.threads, self.modules = 1, 0
 
@@ -100,7 +100,7 @@ class Station:
         _settle()
         return score
 
-    def warm(self, name: str, trace: bool) -> dict[str, Any]:
+    def warm(self, name: str, interpreted: bool) -> dict[str, Any]:
         """The first call on these inputs: it may compile, and it gives the peak memory."""
         call, modules = self._call(name), len(sys.modules)
         waited: list[float] = []
@@ -117,9 +117,12 @@ class Station:
         del answer
         settled = not waited and len(sys.modules) == modules
         peak = rise[0] if rise and settled and seconds > LONG_CALL else None
-        # Tracing slows a Python loop tenfold, so one is traced only while it is short.
-        if peak is None and (trace or not settled or seconds < SHORT_CALL):
+        # Tracing slows a Python loop tenfold or more, so one is traced only while that costs little.
+        delay = seconds * self.tracing_drag.get(name, 10) * interpreted
+        if peak is None and (delay < LONG_CALL or seconds < LONG_CALL / 10 or waited):
+            start = time.perf_counter()
             peak = peak_bytes(call)
+            self.tracing_drag[name] = (time.perf_counter() - start) / seconds - 1 if settled else 10
             _settle()
         return score | {
             "seconds": seconds if settled else None,

@@ -16,11 +16,8 @@ def recommendation(run: Run) -> Section:
     )
     if not any(result.digits is not None for result in run.results):
         text = "The fastest method. This source scored no answers, so the winners may be wrong."
-    section = Section(
-        "What to use", [text, Table(terminal.ADVICE_HEADER, "<<<<<", terminal.advice_rows(run.results))]
-    )
-    if run.interrupted:
-        section.blocks.insert(0, "This run was interrupted. The report covers what was measured until then.")
+    advice = Table(terminal.ADVICE_HEADER, "<<<<<", terminal.advice_rows(run.results))
+    section = Section("What to use", [*terminal.cautions(run), text, advice])
     if troubles := terminal.troubles(run.results):
         section.blocks.append(Table(("Absent, failed or wrong",), "<", [(line,) for line in troubles]))
     return section

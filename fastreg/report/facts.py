@@ -61,7 +61,7 @@ def memory(run: Run) -> list[Section]:
     measured = [r for r in run.results if r.timed and r.peak_bytes is not None and r.data != "thread sweep"]
     tables = []
     for problem, group in list(grouped(measured, lambda result: result.problem).items())[:2]:
-        contest = terminal.featured(group)[-1]
+        contest = terminal.featured(group, favour_yours=False)[-1]
         rows = [
             (
                 r.method,
@@ -100,6 +100,7 @@ def compilation(run: Run) -> list[Section]:
 def check(run: Run) -> None:
     """Raise if a loaded run's records cannot be shown, before anything is written."""
     machine(run)
+    terminal.cautions(run)
     user_table(run)
     compilation(run)
     for problem in {row.problem for row in run.complexity}:

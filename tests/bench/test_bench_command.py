@@ -99,7 +99,7 @@ def test_ctrl_c_keeps_what_was_measured_and_the_run_before(folder):
         ("my_ols", "ok"),
     ]
     assert (out / "results.previous.json").read_text() == "earlier"
-    assert "interrupted" in (out / "index.html").read_text()
+    assert "Interrupted" in (out / "index.html").read_text()
 
 
 @pytest.mark.parametrize(

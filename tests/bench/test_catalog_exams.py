@@ -89,8 +89,8 @@ def test_reference_equals_fractions(seed, condition, magnitude, weight_dimension
 
 
 def test_exact_product_across_blocks():
-    A = np.random.default_rng(0).standard_normal((exact.BLOCK_ROWS + 50, 2))
-    assert (exact.product(A, A) == rational(A.T) @ rational(A)).all()
+    A = np.random.default_rng(0).standard_normal((exact.BLOCK_ROWS + 50, 2)) / 8
+    assert (exact.product(A, A) == rational(A.T) @ rational(A) * 4**exact.BITS).all()
 
 
 def test_error_references_equal_fractions():
@@ -103,6 +103,13 @@ def test_error_references_equal_fractions():
     X, y = exam.inputs
     residuals = rational(y) - rational(X) @ fraction_solution(X, y)
     assert exam.expected == float((residuals**2).sum() / 41) == exact.solve(X, y).mse
+
+
+@pytest.mark.parametrize("problem", ["ols", "gls"])
+def test_nearly_square_sizes_get_a_computed_answer(problem):
+    exam = Workload(problem, 7, 5).exam()
+    X, y, *structure = exam.inputs
+    assert exam.digits(fraction_solution(X, y, **DENSE_FORMS[problem](*structure)).astype(float)) == 15
 
 
 def test_dependent_columns_are_scored_by_fitted_values():
@@ -159,6 +166,7 @@ def test_skips_name_their_cause():
     assert skip_reason(Workload("ols", 100, 5), entries["naive"], Budget()) is None
     assert "over the budget of 0.25 s" in skip_reason(Workload("ols", 10**6, 8), entries["naive"], Budget())
     assert "GB" in skip_reason(Workload("ols", 10**9, 8), entries["auto"], Budget())
+    assert "2,000" in skip_reason(Workload("ols", 5000, 4000), entries["auto"], Budget(100))
     missing = harness.Contender("other", "peer", entries["auto"].cost, "no_such_package")
     assert skip_reason(Workload("ols", 100, 5), missing, Budget()).startswith("absent")
 

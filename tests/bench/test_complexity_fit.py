@@ -35,6 +35,10 @@ def test_overhead_and_cache_steps_do_not_bend_the_exponent(sizes, cost, truth, s
     assert fit.low <= fit.value <= fit.high
 
 
+def test_one_stall_on_a_flat_curve_is_no_growth():
+    assert abs(fit_exponent([2, 4, 8, 16, 32, 64, 128], [[1], [1], [1], [1], [1.3], [3], [1]]).value) < 0.2
+
+
 def test_two_sizes_give_no_exponent():
     assert fit_exponent([10, 100], [[1.0], [10.0]]) is None
 

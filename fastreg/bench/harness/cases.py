@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import datasets, peers
+from .exact import MOST_COLUMNS
 from .ours import Call
 from .problems import PROBLEMS
+from .synthetic import ROWS_PER_COLUMN
 from .workloads import SYNTHETIC, Workload, workloads
 
 if TYPE_CHECKING:
@@ -69,9 +71,10 @@ def skip_reason(workload: Workload, contender: Contender, budget: Budget) -> str
         if importlib.util.find_spec(package) is None:
             return f"absent: {package} is not installed"
     problem, cost = PROBLEMS[workload.problem], contender.cost
-    solvable = workload.arrays or workload.data != SYNTHETIC or workload.problem in ("ols", "training_mse")
-    if workload.too_wide and not solvable and workload.problem != "mse":
-        return "its generated data needs at least 4 rows per column"
+    if workload.too_wide and not problem.supplied:
+        return f"its generated data needs at least {ROWS_PER_COLUMN} rows per column"
+    if (workload.too_wide or workload.arrays) and min(workload.n, workload.p) > MOST_COLUMNS:
+        return f"the exact answer to such data is computed for at most {MOST_COLUMNS:,} columns"
     inputs = problem.input_bytes(workload.n, workload.p)
     copied = inputs * (cost.copies if cost else 0)
     if (needed := inputs + copied) > budget.bytes:

@@ -3,7 +3,6 @@
 import importlib
 from collections.abc import Callable
 from dataclasses import replace
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -32,9 +31,7 @@ def training_mse_exam(X: np.ndarray, y: np.ndarray) -> Exam:
 
 
 def mse_exam(y: np.ndarray, y_hat: np.ndarray) -> Exam:
-    both = np.column_stack([y.ravel(), y_hat.ravel()]).astype(float)
-    gram = exact.product(both, both)
-    return value_exam((y, y_hat), float(Fraction(gram.trace() - 2 * gram[0, 1]) / y.size))
+    return value_exam((y, y_hat), exact.mse(y, y_hat))
 
 
 def gaussian(n: int, p: int) -> tuple[np.ndarray, np.ndarray]:

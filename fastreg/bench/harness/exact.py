@@ -1,4 +1,4 @@
-"""Least squares on any floating-point input, from its Gram matrix in exact rational arithmetic."""
+"""Least squares on any floating-point input, from its Gram matrix in exact integer arithmetic."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,8 +11,10 @@ RANK_TOLERANCE = 1e-12
 SLICE_BITS = 20
 BLOCK_ROWS = 2**13
 SLICES = 8
+BITS = SLICES * SLICE_BITS  # kept of each entry, below its column's largest
+MOST_COLUMNS = 2000  # the Gram matrix holds a Python integer for each pair
 
-_fractions = np.frompyfunc(Fraction, 1, 1)
+_integers = np.frompyfunc(int, 1, 1)
 
 
 def _exponents(A: np.ndarray) -> np.ndarray:
@@ -46,13 +48,13 @@ class Basis:
 @dataclass(frozen=True)
 class Solution:
     coefficients: np.ndarray  # 0 outside the basis
-    mse: float
+    mse: float  # of an unweighted fit
     basis: Basis
 
 
-def _slices(A: np.ndarray, exponents: np.ndarray) -> list[np.ndarray]:
-    """Small integers that spell each column in base 2**20, down to 2**-160 of its largest entry."""
-    rest = np.ldexp(A, -exponents)
+def _slices(A: np.ndarray) -> list[np.ndarray]:
+    """Small integers that spell each entry in base 2**20."""
+    rest = A.copy()
     slices: list[np.ndarray] = []
     while len(slices) < SLICES and rest.any():
         rest *= 2.0**SLICE_BITS
@@ -62,20 +64,34 @@ def _slices(A: np.ndarray, exponents: np.ndarray) -> list[np.ndarray]:
 
 
 def product(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """A'B as an array of Fractions."""
-    left, right = _exponents(A), _exponents(B)
+    """A'B times 4**BITS, as Python integers, for entries between -1 and 1."""
     total = np.zeros((A.shape[1], B.shape[1]), object)
     for start in range(0, len(A), BLOCK_ROWS):
-        a_slices = _slices(A[start : start + BLOCK_ROWS], left)
-        b_slices = a_slices if B is A else _slices(B[start : start + BLOCK_ROWS], right)
+        a_slices = _slices(A[start : start + BLOCK_ROWS])
+        b_slices = a_slices if B is A else _slices(B[start : start + BLOCK_ROWS])
         places = np.zeros((len(a_slices) + len(b_slices), *total.shape), np.int64)
         for i, a in enumerate(a_slices):
             for j, b in enumerate(b_slices):
                 places[i + j] += (a.T @ b).astype(np.int64)
         for place, part in enumerate(places[:-1]):
             total += part.astype(object) << SLICE_BITS * (2 * SLICES - 2 - place)
-    powers = np.add.outer(left, right) - 2 * SLICES * SLICE_BITS
-    return total * np.full(powers.shape, Fraction(2)) ** powers.astype(object)
+    return total
+
+
+def _shrunk(A: np.ndarray) -> tuple[np.ndarray, int]:
+    """A over the power of two that brings it between -1 and 1, and that power."""
+    exponent = int(_exponents(A.ravel()))
+    return np.ldexp(A, -exponent), exponent
+
+
+def _mean(squares: int, count: int, exponent: int) -> float:
+    return float(min(Fraction(squares, count) * Fraction(4) ** exponent, Fraction(np.finfo(float).max)))
+
+
+def mse(y: np.ndarray, y_hat: np.ndarray) -> float:
+    both, exponent = _shrunk(np.column_stack([y.ravel(), y_hat.ravel()]).astype(float))
+    gram = product(both, both)
+    return _mean(gram.trace() - 2 * gram[0, 1], y.size, exponent - BITS)
 
 
 def _halves(A: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -89,8 +105,8 @@ def _gram(Z: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     if weights is None:
         return product(Z, Z)
     if weights.ndim == 2:
-        gram = _fractions(Z.T) @ product(weights, Z)
-        return (gram + gram.T) / 2
+        gram = _integers(np.ldexp(Z.T, BITS)) @ product(weights, Z)
+        return (gram + gram.T) >> (BITS + 1)
     return np.sum([product(Z, w * z) for w in _halves(weights[:, None]) for z in _halves(Z)], axis=0)
 
 
@@ -106,18 +122,23 @@ def _whiten(X: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
 def solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> Solution:
     """Minimise (y - Xb)'W(y - Xb). A float64 QR only proposes corrections; the residuals are exact."""
     basis = Basis.of(_whiten(X, weights))
-    norms, kept, R, rank = basis.norms, basis.kept, basis.R, len(basis.kept)
-    gram = _gram(np.column_stack([X[:, kept], y]), weights)
-    G, c, scale = gram[:rank, :rank], gram[:rank, rank:], _fractions(norms[kept, None])
-    b = np.zeros(c.shape, object)
+    kept, rank = basis.kept, len(basis.kept)
+    x_powers, (Y, y_power) = _exponents(X)[kept], _shrunk(y)
+    Z = np.column_stack([np.ldexp(X[:, kept], -x_powers), Y])
+    gram = _gram(Z, None if weights is None else _shrunk(weights)[0])
+    G, c, one = gram[:rank, :rank], gram[:rank, rank:], 2**BITS
+    norms = np.sqrt((G.diagonal() / one**2).astype(float))[:, None]
+
+    b = np.zeros(c.shape, object)  # times 2**BITS
     for _ in range(30 if rank else 0):
-        step = scipy.linalg.cho_solve((R, False), ((c - G @ b) / scale).astype(float))
-        b = b + _fractions(step / norms[kept, None])
-        if np.abs(step).max() <= 1e-30 * float(np.abs(b * scale).max()):
+        residual = ((c * one - G @ b) / one**2).astype(float)
+        step = scipy.linalg.cho_solve((basis.R, False), residual / norms) / norms
+        b = b + _integers(step)
+        if np.abs(step).max() <= 1e-30 * np.abs(b).max():
             break
 
     coefficients = np.zeros((X.shape[1], c.shape[1]))
-    coefficients[kept] = b
-    squares = gram[rank:, rank:].trace() - (b * (2 * c - G @ b)).sum()
-    mse = float(min(squares / y.size, Fraction(np.finfo(float).max)))
-    return Solution(coefficients.reshape(X.shape[1:] + y.shape[1:]), mse, basis)
+    coefficients[kept] = np.ldexp(b.astype(float), y_power - x_powers[:, None] - BITS)
+    squares = gram[rank:, rank:].trace() * one**2 - (b * (2 * c * one - G @ b)).sum()
+    error = _mean(squares, y.size, y_power - 2 * BITS)
+    return Solution(coefficients.reshape(X.shape[1:] + y.shape[1:]), error, basis)

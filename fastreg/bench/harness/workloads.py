@@ -29,7 +29,8 @@ class Workload:
 
     @property
     def too_wide(self) -> bool:
-        return self.n < synthetic.ROWS_PER_COLUMN * self.p
+        """Whether the answer cannot be built in, and has to be computed."""
+        return self.n < synthetic.ROWS_PER_COLUMN * self.p and self.problem != "mse"
 
     @property
     def needs(self) -> str:
@@ -46,8 +47,9 @@ class Workload:
             return problem.supplied(*self.arrays)
         if self.data != SYNTHETIC:
             return datasets.DATASETS[self.data](self.n, self.p)
-        if self.too_wide and problem.arguments == "X, y" and problem.supplied:
-            return problem.supplied(*datasets.gaussian(self.n, self.p))
+        if self.too_wide and problem.supplied:
+            weights = problem.make(self.n, 1).inputs[2:]
+            return problem.supplied(*datasets.gaussian(self.n, self.p), *weights)
         return problem.make(self.n, self.p)
 
 
