@@ -63,7 +63,9 @@ def sweep(results: Iterable[Result], axis: str) -> list[Result]:
         return {getattr(result, axis) for result in group}
 
     longest = max(series, key=lambda group: (len(sizes(group)), len(group)), default=[])
-    return sorted(longest, key=lambda result: getattr(result, axis)) if len(sizes(longest)) > 1 else []
+    # A headline size that happens to line up with one other is no sweep.
+    enough = len(sizes(longest)) >= (3 if any(result.headline for result in longest) else 2)
+    return sorted(longest, key=lambda result: getattr(result, axis)) if enough else []
 
 
 def reigns(series: list[Result]) -> list[list[Contest]]:

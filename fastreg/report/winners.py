@@ -46,11 +46,10 @@ def winners(results: list[Result], styles: Styles) -> list[Section]:
     for problem, group in grouped(synthetic, lambda result: result.problem).items():
         fields = {"": group}
         rivals = [result for result in group if result.method != "auto"]
-        if len(rivals) < len(group) and len({result.method for result in rivals}) > 2:
+        if problem == results[0].problem and 0 < len(rivals) < len(group):
             fields[" without auto"] = rivals
         for field, entrants in fields.items():
-            if problem == results[0].problem or not field:
-                plots += _map(entrants, styles, field) if sweep(group, "p") else []
+            plots += _map(entrants, styles, field) if sweep(group, "p") else []
             for axis, other in (("n", "p"), ("p", "n")):
                 series = sweep(entrants, axis)
                 for old, new, size in crossovers(series, axis):

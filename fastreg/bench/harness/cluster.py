@@ -24,6 +24,7 @@ def _client() -> Any:
 def persist(*arrays: np.ndarray) -> tuple[Any, ...]:
     """Matching chunks of X and y go to the same worker."""
     import dask.array as da
+    from dask.distributed import wait
 
     client = _client()
     workers = sorted(client.nthreads())
@@ -35,4 +36,6 @@ def persist(*arrays: np.ndarray) -> tuple[Any, ...]:
             chunks.append(da.from_delayed(future, chunk.shape, dtype=chunk.dtype))
         return da.concatenate(chunks).persist()
 
-    return tuple(map(spread, arrays))
+    persisted = tuple(map(spread, arrays))
+    wait(persisted)
+    return persisted

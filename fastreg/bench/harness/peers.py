@@ -195,7 +195,9 @@ PREDICT = {
 STREAM = {"sklearnex": Peer(SKLEARNEX, lambda module: streamed(module.IncrementalLinearRegression), GRAM)}
 DESCENT = {"numpy_loop": _lines(_descent_loop, cost("lapack", 4 * EPOCHS, p=1))}
 DASK = {
-    "dask_lstsq": Peer("dask.array", lambda da: lambda X, y: da.linalg.lstsq(X, y)[0].compute(), SVD),
+    "dask_lstsq": Peer(
+        "dask.array", lambda da: lambda X, y: da.linalg.lstsq(X, y)[0].compute(), cost("lapack", 4, copies=3)
+    ),
     "normal_equations": Peer(
         "dask.array", lambda da: lambda X, y: np.linalg.solve(*da.compute(X.T @ X, X.T @ y)), GRAM
     ),
