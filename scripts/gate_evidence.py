@@ -175,8 +175,9 @@ def summarise(work):
             exits = "/".join(str(sum(run["exit"] == status for run in runs)) for status in range(3))
             seconds, load = ([run[key] for run in runs] for key in ("seconds", "other_cores"))
             print(
-                f"| {name} | {len(runs)} | {exits} | {len(runs[0]['cases'])} | {statistics.median(seconds):.0f} "
-                f"| {max(seconds):.0f} | {min(load):.1f} to {max(load):.1f} | {caught(plant, runs)} |"
+                f"| {name} | {len(runs)} | {exits} | {len(runs[0]['cases'])} "
+                f"| {statistics.median(seconds):.0f} | {max(seconds):.0f} "
+                f"| {min(load):.1f} to {max(load):.1f} | {caught(plant, runs)} |"
             )
 
 

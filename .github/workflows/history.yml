@@ -36,7 +36,7 @@ jobs:
         # Every runner has a new host name; one fixed name keeps the results on one graph.
         run: |
           asv machine --yes
-          asv machine --machine github --os Linux --arch "$(uname -m)" --num_cpu "$(nproc)" --cpu hosted --ram hosted
+          asv machine --machine github --cpu hosted --ram hosted
           asv run --machine github --show-stderr "HEAD^!"
       - run: asv publish
       - uses: actions/upload-artifact@v4

@@ -15,7 +15,7 @@ def test_every_method_gets_rising_sizes_for_an_exponent(problem):
 def test_the_tuned_solver_is_timed_on_its_threaded_path_and_on_hard_data():
     auto = next(contender for contender in contenders("ols") if contender.name == "auto")
     names = {case.name for case in plan("ols", auto).timed()}
-    assert {"ols/auto/100x8", "ols/auto/1000000x20/threaded", "ols/auto/500x10/condition-1e9"} <= names
+    assert {"ols/auto/100x8", "ols/auto/1000000x20/threaded", "ols/auto/200x10/condition-1e9"} <= names
 
 
 @pytest.mark.parametrize("problem", ["ols", "gls", "training_mse"])

@@ -91,6 +91,7 @@ def test_a_case_without_an_interval_cannot_pass(pairs):
     [
         ({"absent": True}, {}, "new", 0),
         ({"error": "boom"}, {}, "new", 0),
+        ({"error": "boom", "seconds": 1}, {}, "inconclusive", 2),
         ({}, {"absent": True}, "removed", 1),
         ({}, {"error": "boom"}, "broken", 1),
         ({"error": "boom"}, {"error": "boom"}, "broken", 1),

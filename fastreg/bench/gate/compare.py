@@ -121,7 +121,7 @@ class Comparison:
         return [trial for trial in self.trials if trial.case in wanted and trial.comparable]
 
     def measure(self, pair: Pair, trials: list[Trial]) -> None:
-        for trial in trials:
+        for trial in {(each.case.workload.problem, each.case.method): each for each in trials[::-1]}.values():
             pair.warm(trial)
         for trial in trials:
             if self.pairs <= 3 and (lost_digits(trial) or more_memory(trial)):

@@ -15,7 +15,7 @@ from fastreg.bench.gate.workers import Clock, Failure, Worker, share
 from fastreg.bench.harness import Exam, Workload
 
 SAMPLE_SECONDS = 0.0003
-LONG_CALL = 0.002  # past this, a cold cache no longer shows
+BRIEF_CALL = 0.01
 
 
 class Exams:
@@ -92,7 +92,7 @@ class Pair:
         return Trial(case, base, head)
 
     def warm(self, trial: Trial) -> None:
-        """Load what the case needs, on two cores at once and before any sample is taken."""
+        """Import and load kernels on two cores at once, before any sample is taken."""
 
         def call(side: int) -> None:
             self.select(side, trial.case, core=side)
@@ -102,28 +102,22 @@ class Pair:
             if failure:
                 observation.error = str(failure)
 
-    def sample(self, trial: Trial, seconds: float, turns: int = 2) -> None:
+    def sample(self, trial: Trial, seconds: float) -> None:
         """Alternate the sides on one core for about `seconds`, and add this pair's ratio to `trial`."""
         slowest = max(trial.base.seconds or 0, trial.head.seconds or 0, 1e-7)
         calls = max(1, round(SAMPLE_SECONDS / slowest))
-        samples = np.empty((max(turns, round(seconds / (2 * calls * slowest))), 2))
-        first = self.number % 2
+        turns = max(5 if slowest < BRIEF_CALL else 3, round(seconds / (2 * calls * slowest)))
+        samples, order = np.empty((turns, 2)), (self.number % 2, 1 - self.number % 2)
         try:
-            for side in (first, 1 - first):
+            for side in order:
                 self.select(side, trial.case, core=self.number // 2)
-                if slowest < LONG_CALL:
-                    self.workers[side].ask("time", calls)
             for turn in samples:
-                for side in (first, 1 - first):
+                for side in order:
                     turn[side] = self.workers[side].ask("time", calls)
         except Failure as failure:
             (trial.base, trial.head)[side].error = str(failure)
             return
-        if RAW is not None:
-            RAW.append((trial.case.name, self.number, samples))
-        base, head = np.quantile(samples, 0.25, axis=0)
+        # The first turn warms the caches. Noise only ever adds time, so the quick samples say the most.
+        base, head = np.quantile(samples[1:], 0.25, axis=0)
         trial.base_seconds.append(float(base))
         trial.log_ratios.append(float(np.log(head / base)))
-
-
-RAW = None

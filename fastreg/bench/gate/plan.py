@@ -96,7 +96,7 @@ def plan(name: str, contender: Contender) -> Plan:
         probe=further[-1] if further else None,
         columns=affordable(WIDE, ((n, p) for p in widths)),
         threaded=replace(threaded, threaded=True) if threaded and tuned else None,
-        hard=[case(500, 10, f"condition {condition}") for condition in conditions],
+        hard=[case(200, 10, f"condition {condition}") for condition in conditions],
     )
 
 

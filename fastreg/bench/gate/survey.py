@@ -34,17 +34,20 @@ class Survey:
         return [case for case in cases if case and self.text in case.name]
 
     def expected_seconds(self, case: Case) -> float:
-        rungs = [(rung.workload, slowest(self.seen[rung])) for rung in self.reached[-2:]]
-        if not rungs:
+        """Extrapolated from the top two rungs, along a line or, if that is steeper, a power."""
+        if len(self.reached) < 2:
             return 0.0
-        slopes = (math.log(t / s, high.n / low.n) for (low, s), (high, t) in pairwise(rungs) if s and t)
-        (top, seconds), load = rungs[-1], case.workload
-        return seconds * (load.n / top.n) ** min(max([1, *slopes]), 3) * (load.p / top.p) ** 1.5
+        (low, before), (top, seconds) = (
+            (c.workload, slowest(self.seen[c]) or 1e-9) for c in self.reached[-2:]
+        )
+        load, power = case.workload, min(math.log(seconds / before, top.n / low.n), 3)
+        linear = seconds + max(seconds - before, 0) * (load.n - top.n) / (top.n - low.n)
+        return max(linear, seconds * (load.n / top.n) ** max(power, 0)) * (load.p / top.p) ** 1.5
 
     def visit(self, case: Case, weigh: bool = False) -> bool:
-        """Observe the case, unless it would take too long. The second rung is needed for any exponent."""
+        """Observe the case, unless it would take too long."""
         if case not in self.seen:
-            if case not in self.plan.rows[:2] and self.expected_seconds(case) > LONGEST_CALL:
+            if self.expected_seconds(case) > LONGEST_CALL:
                 self.skipped.append(case)
                 return False
             self.seen[case] = self.pair.observe(case, weigh)

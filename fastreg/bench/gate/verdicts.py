@@ -168,7 +168,9 @@ def judge(trial: Trial, threshold: float, comparisons: int) -> Judgement:
         return Judgement(trial, "broken", note=head.error + " (the base fails too)" * bool(base.error))
     findings = {"lost digits": lost_digits(trial), "more memory": more_memory(trial)}
     ratio, verdict, clear, note = None, "inconclusive", False, "the time ran out before it was measured"
-    if not base.ran:
+    if base.error and base.seconds:
+        note = f"the base ran at first, and then failed: {base.error}"
+    elif not base.ran:
         verdict, clear, note = "new", True, f"the base failed: {base.error}" if base.error else ""
     elif trial.log_ratios:
         logs = interval(trial.log_ratios, comparisons)
