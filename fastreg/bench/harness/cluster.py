@@ -32,8 +32,11 @@ def persist(*arrays: np.ndarray) -> tuple[Any, ...]:
     def spread(array: np.ndarray) -> Any:
         chunks = []
         for index, chunk in enumerate(np.array_split(array, CHUNKS)):
-            future = client.scatter(chunk, workers=[workers[index % len(workers)]], hash=False, direct=True)
-            chunks.append(da.from_delayed(future, chunk.shape, dtype=chunk.dtype))
+            home = [workers[index % len(workers)]]
+            sent = client.scatter(chunk, workers=home, hash=False, direct=True)
+            # An array that arrives by socket may be unaligned, which keeps numpy from using BLAS.
+            aligned = client.submit(np.copy, sent, workers=home)
+            chunks.append(da.from_delayed(aligned, chunk.shape, dtype=chunk.dtype))
         return da.concatenate(chunks).persist()
 
     persisted = tuple(map(spread, arrays))
