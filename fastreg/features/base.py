@@ -11,44 +11,23 @@ from fastreg import inputs
 from fastreg.solver.threads import run_parts
 
 _BLOCK_CELLS = 1 << 17
-_SHORTEST_ROW = 16
 _BYTES_PER_NAME = 100
 
 
 class Blocks:
     """X as float64 blocks of rows that stay in cache, laid out so that numpy's inner loops are long."""
 
-    def __init__(self, X: inputs.Table, width: int) -> None:
+    def __init__(self, X: inputs.Table, width: int, shortest_row: int) -> None:
         row_stride, column_stride = map(abs, X.groups[0].strides)
         stored_by_row = len(X.groups) == 1 and X.shape[1] > 1 and column_stride < row_stride
-        by_row = stored_by_row and X.shape[1] >= _SHORTEST_ROW
+        by_row = stored_by_row and X.shape[1] >= shortest_row
         self.X, self.transpose = X, stored_by_row and not by_row
         self.order: Literal["C", "F"] = "C" if by_row else "F"
-        self.step = max(64 if by_row else 8192, _BLOCK_CELLS // width)
+        self.step = max(64 if by_row else 8192, _BLOCK_CELLS // width // 64 * 64)
 
     def read(self, first: int, last: int) -> np.ndarray:
         rows = self.X.rows(first, last)
         return np.asfortranarray(rows) if self.transpose else rows
-
-
-def map_rows(X: inputs.Table, width: int, fill: Callable[[np.ndarray, np.ndarray], None]) -> np.ndarray:
-    """An (N, width) array from `fill(rows, out)`, called on finite blocks of X by several threads."""
-    inputs.require_memory(8 * X.shape[0] * width, f"an output of {X.shape[0]:,} rows and {width:,} columns")
-    blocks = Blocks(X, width)
-    out = np.empty((X.shape[0], width), order=blocks.order)
-
-    def task(first: int, last: int) -> None:
-        rows = blocks.read(first, last)
-        if not np.isfinite(rows).all():
-            X.require_finite()
-        try:
-            with np.errstate(over="raise", under="ignore"):
-                fill(rows, out[first:last])
-        except FloatingPointError:
-            raise ValueError("X is too large: its features overflow float64; rescale X first") from None
-
-    run_parts(task, X.shape[0], blocks.step)
-    return out
 
 
 class FeatureMap(TransformerMixin, BaseEstimator):
@@ -56,6 +35,7 @@ class FeatureMap(TransformerMixin, BaseEstimator):
 
     n_features_in_: int
     n_features_out_: int
+    _shortest_row = 32  # with fewer columns, transposing each block costs less than it saves
 
     def _learn(self, X: inputs.Table) -> int:
         """Check the parameters, set what `_fill` needs, and return the number of output columns."""
@@ -71,6 +51,28 @@ class FeatureMap(TransformerMixin, BaseEstimator):
         self.n_features_out_ = self._learn(table)
         validate_data(self, X, skip_check_array=True)
 
+    def _map(self, X: inputs.Table, fill: Callable[[np.ndarray, np.ndarray], None]) -> np.ndarray:
+        """The output, from `fill(rows, out)`, called on finite blocks of X by several threads."""
+        width = self.n_features_out_
+        inputs.require_memory(
+            8 * X.shape[0] * width, f"an output of {X.shape[0]:,} rows and {width:,} columns"
+        )
+        blocks = Blocks(X, width, self._shortest_row)
+        out = np.empty((X.shape[0], width), order=blocks.order)
+
+        def task(first: int, last: int) -> None:
+            rows = blocks.read(first, last)
+            if not np.isfinite(rows).all():
+                X.require_finite()
+            try:
+                with np.errstate(over="raise", under="ignore"):
+                    fill(rows, out[first:last])
+            except FloatingPointError:
+                raise ValueError("X is too large: its features overflow float64; rescale X first") from None
+
+        run_parts(task, X.shape[0], blocks.step)
+        return out
+
     def fit(self, X: Any, y: Any = None) -> Self:
         table = inputs.matrix("X", X)
         table.require_finite()
@@ -80,13 +82,13 @@ class FeatureMap(TransformerMixin, BaseEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         table = inputs.matrix("X", X)
         self._fit(X, table)
-        return map_rows(table, self.n_features_out_, self._fill)
+        return self._map(table, self._fill)
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         table = inputs.matrix("X", X)
         validate_data(self, X, skip_check_array=True, reset=False)
-        return map_rows(table, self.n_features_out_, self._fill)
+        return self._map(table, self._fill)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the output columns."""

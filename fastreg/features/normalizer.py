@@ -1,12 +1,13 @@
 """Mean normalisation."""
 
+import math
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from fastreg import inputs
-from fastreg.features.base import Blocks, FeatureMap, map_rows
+from fastreg.features.base import Blocks, FeatureMap
 from fastreg.solver.threads import reduce_parts
 
 Summary = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -22,14 +23,16 @@ class MeanNormalizer(FeatureMap):
         max - min, or 1 for a constant column, whose training value then maps to 0.
     """
 
+    _shortest_row = 16
+
     def _learn(self, X: inputs.Table) -> int:
         rows, columns = X.shape
-        blocks = Blocks(X, columns)
+        blocks = Blocks(X, columns, self._shortest_row)
 
         @np.errstate(all="ignore")
         def summarize(first: int, last: int) -> Summary:
             block = blocks.read(first, last)
-            return block.min(axis=0), block.max(axis=0), block.sum(axis=0)
+            return _reduce(np.minimum, block), _reduce(np.maximum, block), _reduce(np.add, block)
 
         low, high, total = reduce_parts(summarize, rows, blocks.step, _merge)
         with np.errstate(all="ignore"):
@@ -63,7 +66,15 @@ class MeanNormalizer(FeatureMap):
         fitted = list(getattr(self, "feature_names_in_", ()))
         if fitted and table.labels and isinstance(table.labels[0], str) and list(table.labels) != fitted:
             raise ValueError(f"X has the columns {table.labels}, but MeanNormalizer was fitted on {fitted}")
-        return map_rows(table, width, self._restore)
+        return self._map(table, self._restore)
+
+
+def _reduce(operation: np.ufunc, block: np.ndarray) -> np.ndarray:
+    """Down each column. Short rows are first laid end to end, since numpy pays for each row it visits."""
+    rows, columns = block.shape
+    if block.flags.c_contiguous and 1 < columns < 128:
+        block = operation.reduce(block.reshape(rows // math.gcd(rows, 64), -1)).reshape(-1, columns)
+    return operation.reduce(block)
 
 
 @np.errstate(all="ignore")

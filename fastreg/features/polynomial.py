@@ -13,6 +13,8 @@ from fastreg.features.base import FeatureMap
 class Intercept(FeatureMap):
     """A column of ones before X. Follow it with `fit_intercept=False`."""
 
+    _shortest_row = 6  # a plain copy gains little from long loops
+
     def _learn(self, X: inputs.Table) -> int:
         return X.shape[1] + 1
 

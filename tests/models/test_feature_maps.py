@@ -30,9 +30,8 @@ def feature_map(request):
     return clone(request.param)
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_passes_check_estimator(feature_map):
-    estimator_checks.check_estimator(feature_map)
+def test_passes_check_estimator(feature_map, on_skip=None):
+    estimator_checks.check_estimator(feature_map, on_skip=None)
 
 
 @pytest.mark.filterwarnings("ignore:X (does not have valid|has) feature names")
@@ -63,7 +62,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("shape", [(70_000, 3), (7000, 20)])
+@pytest.mark.parametrize("shape", [(70_000, 3), (5000, 33)])
 def test_every_form_of_input_gives_the_same_float64(feature_map, shape):
     X = np.random.default_rng(0).integers(-128, 128, shape).astype(float)
     X.flags.writeable = False
