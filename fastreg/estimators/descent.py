@@ -1,0 +1,106 @@
+"""Least squares by gradient descent, as a scikit-learn estimator."""
+
+import math
+import warnings
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fastreg import inputs
+from fastreg.variants.descent import EPOCHS, TOL, descend
+
+
+class GradientDescent(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    """Minimise J = sum(error²) / (2N) by full-batch steps from zero weights.
+
+    Parameters
+    ----------
+    optimizer : "gd" or "adam"
+    learning_rate : float or "auto"
+        A number gives the textbook update on X as it is. "auto" centres and scales the columns, and
+        chooses the steps.
+    epochs : int
+        The most steps to take. Running out of them raises a ConvergenceWarning.
+    tol : float
+        Stop once the gradient's norm is at most `tol` times its first. 0 takes exactly `epochs` steps,
+        with no warning.
+    fit_intercept : bool
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (P,), or (K, P) for K targets
+    intercept_ : float, or ndarray of shape (K,)
+    costs_ : ndarray of shape (n_iter_,)
+        J after each epoch, in the units of y squared, summed over the targets.
+    n_iter_ : int
+    """
+
+    def __init__(
+        self,
+        *,
+        optimizer: str = "gd",
+        learning_rate: float | str = "auto",
+        epochs: int = EPOCHS,
+        tol: float = TOL,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.optimizer, self.learning_rate, self.epochs, self.tol = optimizer, learning_rate, epochs, tol
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self._check_parameters()
+        features, targets = inputs.regression(X, y)
+        rate = None if self.learning_rate == "auto" else float(self.learning_rate)
+        weights, costs, converged = descend(
+            features,
+            targets,
+            self.optimizer,
+            rate,
+            int(self.epochs),
+            float(self.tol),
+            bool(self.fit_intercept),
+        )
+        if self.tol and not converged:
+            advice = "use OLS" if rate is None else "use learning_rate='auto'"
+            message = (
+                f"the descent has not converged in {self.epochs:,} epochs; raise epochs or tol, or {advice}"
+            )
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        validate_data(self, X, skip_check_array=True)
+        weights = weights[:, 0] if targets.is_vector else weights
+        self.coef_ = weights[: features.shape[1]].T
+        self.intercept_ = weights[-1] if self.fit_intercept else 0.0
+        self.costs_, self.n_iter_ = costs, len(costs)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        features = inputs.matrix("X", X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        features.require_finite()
+        return features.dense() @ self.coef_.T + self.intercept_
+
+    def _check_parameters(self) -> None:
+        rate, epochs, tol = self.learning_rate, self.epochs, self.tol
+        is_auto = isinstance(rate, str) and rate == "auto"
+        rules = {
+            "optimizer": (self.optimizer in ("gd", "adam"), "'gd' or 'adam'"),
+            "learning_rate": (is_auto or _number(rate) > 0, "'auto' or a positive number"),
+            "epochs": (isinstance(epochs, Integral) and _number(epochs) >= 1, "a whole number of at least 1"),
+            "tol": (_number(tol) >= 0, "a number of at least 0"),
+            "fit_intercept": (isinstance(self.fit_intercept, bool | np.bool_), "True or False"),
+        }
+        for name, (valid, wanted) in rules.items():
+            if not valid:
+                raise ValueError(f"{name} must be {wanted}, but is {getattr(self, name)!r}")
+
+
+def _number(value: object) -> float:
+    """NaN, which fails every comparison, for anything but a finite number."""
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
+        return float(value)
+    return math.nan
