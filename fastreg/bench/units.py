@@ -28,6 +28,8 @@ def memory(count: float | None) -> str:
 def times(ratio: float | None) -> str:
     if ratio is None:
         return NOTHING
+    if ratio < 0.1:
+        return f"{ratio:.2g}×"
     return f"{ratio:.2f}×" if ratio < 2 else f"{ratio:.1f}×" if ratio < 10 else f"{ratio:,.0f}×"
 
 

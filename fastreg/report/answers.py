@@ -64,11 +64,11 @@ def against_peers(run: Run) -> list[Section]:
 
 
 def _largest_with(run: Run, problem: str, *methods: str) -> list[Result]:
-    """The methods' results at the most rows that all of them ran on."""
+    """The methods' results on the heaviest workload that all of them got right."""
     wanted = (r for r in run.results if r.problem == problem and r.method in methods and r.status == "ok")
     groups = grouped(wanted, lambda result: result.workload).values()
     complete = [group for group in groups if len({r.method for r in group}) == len(group) == len(methods)]
-    largest = max(complete, key=lambda group: (group[0].n, group[0].p), default=[])
+    largest = max(complete, key=lambda group: group[0].n * group[0].p ** 2, default=[])
     return sorted(largest, key=lambda result: methods.index(result.method))
 
 

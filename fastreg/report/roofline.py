@@ -48,7 +48,8 @@ def roofline(run: Run, styles: Styles) -> list[Section]:
             reading, computing = size / bandwidth, operations / rate
             share = max(reading, computing) / result.time
             bound = "memory" if reading > computing else "compute"
-            cells.append((share, units.shape(result), f"{share:.{0 if share > 0.1 else 2}%} of {bound}"))
+            percent = f"{100 * share:.0f}" if share > 0.1 else f"{100 * share:.2g}"
+            cells.append((share, units.shape(result), f"{percent}% of {bound}"))
         rows.append((cells[0][0], (method, *(text for cell in (cells[0], cells[-1]) for text in cell[1:]))))
     roof = [min(intensities) / 2, rate / bandwidth, max(intensities) * 2]
     axes.plot(roof, [min(rate, x * bandwidth) / 1e9 for x in roof], color="#555555", linewidth=2)

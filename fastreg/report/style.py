@@ -48,9 +48,9 @@ def label(text: str, most: int = 26) -> str:
 
 def count(value: float) -> str:
     for suffix, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
-        if value >= size:
-            return f"{value / size:.3g}{suffix}"
-    return f"{value:.3g}"
+        if value >= size and value % size == 0:
+            return f"{value / size:g}{suffix}"
+    return f"{value:g}"
 
 
 class Styles:

@@ -60,8 +60,8 @@ def test_summary_opens_with_the_answer_and_admits_losses(out):
 
 def test_summary_carries_this_runs_numbers(out):
     summary = (out / "summary.md").read_text()
-    assert "(numpy) took 3.23 ms and the second (numpy_left) 6.46 ms, 2.0× as long" in summary
-    assert "| numpy_left | 100,000 × 8 | 9.91% of memory | 1,000 × 128 | 4.98% of compute |" in summary
+    assert "(numpy) took 8.22 ms and the second (numpy_left) 16.4 ms, 2.0× as long" in summary
+    assert "| numpy_left | 100,000 × 8 | 9.9% of memory | 1,000 × 128 | 5% of compute |" in summary
     assert "| ols | auto | 1.5 s | compiled |" in summary
     assert "| naive | N P² | 1.00 (1.00 to 1.00) | 2.00 (2.00 to 2.00) |" in summary
 
