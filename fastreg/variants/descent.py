@@ -102,31 +102,44 @@ def descend(
 def _moments(X: inputs.Table, Y: inputs.Table, fit_intercept: bool) -> Moments:
     """An intercept is a column of ones after X."""
     rows = X.shape[0]
-    ones = [np.broadcast_to(1.0, (rows, 1))] * fit_intercept
-    columns = inputs.Table("[X y]", [*X.groups, *ones, *Y.groups])
-    unit = np.ones(columns.shape[1])
-    with np.errstate(all="ignore"):
-        sample = np.sort(inputs.Table("", [group[:: rows // 64 + 1] for group in columns.groups]).dense(), 0)
-        shift = sample[len(sample) // 2]
-        for rescaled in (False, True):
-            total, gram = np.zeros_like(unit), np.zeros((len(unit), len(unit)))
-            for _, chunk in columns.chunks():
-                chunk -= shift
-                if rescaled:
-                    chunk /= unit
-                total += chunk.sum(axis=0)
-                gram += chunk.T @ chunk
-            squares = np.delete(gram.diagonal(), [X.shape[1]] * fit_intercept)
-            if rescaled or ((squares > 1e-200) & (squares < 1e200)).all():
-                break
-            X.require_finite()
-            Y.require_finite()
-            unit = np.max([np.abs(chunk - shift).max(axis=0) for _, chunk in columns.chunks()], axis=0)
-            unit[unit == 0] = 1.0
-    covariance = gram / rows - np.outer(total, total) / rows**2
+    groups = [*X.groups, *[np.broadcast_to(1.0, (rows, 1))] * fit_intercept, *Y.groups]
+    # Offsets from a typical value keep the digits that raw squares of a year or a timestamp would lose.
+    sample = np.sort(inputs.Table("sample", [group[:: rows // 64 + 1] for group in groups]).dense(), axis=0)
+    shift = sample[len(sample) // 2]
+    gram, unit = _shifted_gram(groups, shift), np.ones_like(shift)
+    squares = np.delete(gram.diagonal(), [X.shape[1]] * fit_intercept)
+    if not ((squares > 1e-200) & (squares < 1e200)).all():
+        X.require_finite()
+        Y.require_finite()
+        chunks = inputs.Table("columns", groups).chunks()
+        unit = np.max([np.abs(chunk - shift).max(axis=0) for _, chunk in chunks], axis=0)
+        unit[unit == 0] = 1.0
+        gram = _shifted_gram(groups, shift, unit)
+    offset = gram[-1, :-1] / rows
+    covariance = gram[:-1, :-1] / rows - np.outer(offset, offset)
     deviation = np.sqrt(np.maximum(covariance.diagonal(), 0))
     divisor = np.where(deviation > 0, deviation, 1.0)
-    return Moments(shift + total / rows * unit, deviation * unit, covariance / divisor / divisor[:, None])
+    return Moments(shift + offset * unit, deviation * unit, covariance / divisor / divisor[:, None])
+
+
+@np.errstate(all="ignore")
+def _shifted_gram(groups: list[np.ndarray], shift: np.ndarray, unit: np.ndarray | None = None) -> np.ndarray:
+    """The Gram matrix of [(columns - shift) / unit, 1], a block of rows at a time."""
+    rows, width = len(groups[0]), len(shift) + 1
+    inputs.require_memory(64 * width**2, f"a descent on {width - 1:,} columns")
+    step = max(1024, (1 << 16) // width)
+    by_row = groups[0].shape[1] > 8 and groups[0].strides[1] < groups[0].strides[0]
+    buffer = np.ones((min(step, rows), width), order="C" if by_row else "F")
+    gram = np.zeros((width, width))
+    for first in range(0, rows, step):
+        block, last = buffer[: rows - first], 0
+        for group in groups:
+            columns, last = slice(last, last + group.shape[1]), last + group.shape[1]
+            np.subtract(group[first : first + step], shift[columns], out=block[:, columns])
+        if unit is not None:
+            block[:, :-1] /= unit
+        gram += block.T @ block
+    return gram
 
 
 def _objective(moments: Moments, size: int) -> _Objective:
