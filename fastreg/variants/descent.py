@@ -93,7 +93,10 @@ def descend(
     steps, costs, status = _iterate(objective, unit[size:], optimizer, learning_rate, epochs, tol)
     if status == _DIVERGED:
         raise ValueError(_divergence(objective, optimizer, learning_rate, len(costs)))
-    weights = steps.T * unit[size:] / unit[:size, None]
+    with np.errstate(over="ignore"):
+        weights = steps.T * unit[size:] / unit[:size, None]
+    if not np.isfinite(weights).all():
+        raise ValueError("the coefficients overflow float64; scale X up or y down")
     if constant is not None:
         weights[constant] = (centre[size:] - centre[:size] @ weights) / centre[constant]
     return Descent(weights, costs, status == _CONVERGED)

@@ -184,6 +184,8 @@ def test_overflow_is_an_error():
         GradientDescent(optimizer="adam", learning_rate=1e200).fit(X, y)
     with pytest.raises(ValueError, match="overflow float64"):
         GradientDescent(learning_rate=0.1).fit(X * 1e200, y)
+    with pytest.raises(ValueError, match="coefficients overflow"):
+        GradientDescent().fit(X * 1e-200, y * 1e200)
 
 
 @pytest.mark.parametrize(
