@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 
 
 @cache
@@ -34,8 +35,13 @@ def summing_kernel(function: Callable[..., Any]) -> Any:
 
 def helper(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that only kernels call, and that allocates nothing."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(error_model="numpy", _nrt=False, **wrappers, **options)(function)
+    # Unlike njit, this does not compile again for each constant that is passed.
+    options = {"no_cfunc_wrapper": True, "_nrt": False, "fastmath": False, **options}
+    return register_jitable(error_model="numpy", **options)(function)
+
+
+def allocating_helper(function: Callable[..., Any]) -> Any:
+    return helper(function, _nrt=True)
 
 
 def inline(function: Callable[..., Any]) -> Any:

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from functools import reduce
+from typing import TypeVar
 
 Result = TypeVar("Result")
 
@@ -57,7 +58,7 @@ def _environment_limit() -> int:
 def reduce_parts(
     task: Callable[[int, int], Result], size: int, step: int, merge: Callable[[Result, Result], Result]
 ) -> Result:
-    """Merge `task(first, last)` over `range(0, size, step)`, from left to right.
+    """Merge `task(first, last)` over `range(0, size, step)`, in order, as a balanced tree.
 
     Threads claim parts as they go, so a thread that the system keeps waiting just does fewer.
     The caller works too, and returns to Python between parts, where Ctrl-C reaches it.
@@ -67,18 +68,20 @@ def reduce_parts(
     parts = -(-size // step)
     claims, lock = itertools.count(), threading.Lock()
     finished: dict[int, Result] = {}
-    total: Any = None
+    subtrees: list[Result] = []  # one for each 1 in the binary form of `merged`
     merged, stopped = 0, False
 
     def work() -> None:
-        nonlocal total, merged, stopped
+        nonlocal merged, stopped
         try:
             while not stopped and (part := next(claims)) < parts:
                 finished[part] = task(part * step, min(size, (part + 1) * step))
                 with lock:
                     while merged in finished:
-                        total = merge(total, finished.pop(merged)) if merged else finished.pop(0)
+                        subtrees.append(finished.pop(merged))
                         merged += 1
+                        while len(subtrees) > merged.bit_count():
+                            subtrees[-2:] = [merge(*subtrees[-2:])]
         finally:
             stopped = True
 
@@ -94,7 +97,7 @@ def reduce_parts(
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
-    return total
+    return reduce(merge, subtrees)
 
 
 def run_parts(task: Callable[[int, int], None], size: int, step: int) -> None:
