@@ -1,12 +1,44 @@
 """Fast, accurate least squares, and every usual way to compute it."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fastreg import covariance
 from fastreg.api import gls, mse, ols, training_mse
 from fastreg.registry import methods
-from fastreg.solver.threads import thread_limit
+from fastreg.solver.result import RankWarning
+from fastreg.threads import thread_limit
+
+if TYPE_CHECKING:
+    from fastreg import bench, features
+    from fastreg.estimators import GLS, OLS, GradientDescent
+
+__all__ = [
+    "GLS",
+    "OLS",
+    "GradientDescent",
+    "RankWarning",
+    "bench",
+    "covariance",
+    "features",
+    "gls",
+    "methods",
+    "mse",
+    "ols",
+    "thread_limit",
+    "training_mse",
+]
 
 
-class RankWarning(UserWarning):
-    """Columns of X are linearly dependent."""
+def __getattr__(name: str) -> Any:
+    """The names that need scikit-learn or matplotlib load on first use, since those take seconds to import."""
+    if name in ("bench", "features"):
+        return import_module(f"fastreg.{name}")
+    if name in __all__:
+        globals()[name] = getattr(import_module("fastreg.estimators"), name)
+        return globals()[name]
+    raise AttributeError(f"module 'fastreg' has no attribute {name!r}")
 
 
-__all__ = ["RankWarning", "gls", "methods", "mse", "ols", "thread_limit", "training_mse"]
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

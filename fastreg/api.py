@@ -1,55 +1,111 @@
 """The public functions."""
 
-from typing import Any
+import operator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastreg import inputs, variants  # noqa: F401
+from fastreg import inputs, textbook
+from fastreg.inputs import Table
 from fastreg.registry import Cost, find, register
+from fastreg.solver import small, squared_error
+from fastreg.solver.fit import Want, fit_rows
+from fastreg.solver.generalised import rank_of, rows_of
+from fastreg.solver.result import Fit
+from fastreg.weighting import Given, WeightMatrix, one_of
+
+_ONE_PASS = Cost("simd", 1, cubic=1 / 3)
 
 
-@register("ols", Cost("simd", 1, cubic=1 / 3))
-def auto(X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-    scale = np.linalg.norm(X, axis=0)
-    return np.linalg.lstsq(X / scale, Y, rcond=1e-14)[0] / scale[:, None]
-
-
-@register("gls", Cost("simd", 1, cubic=1 / 3), Cost("simd", 2, n=2, p=1))  # type: ignore[no-redef]
-def auto(X: np.ndarray, Y: np.ndarray, W: np.ndarray) -> np.ndarray:  # noqa: F811
-    return find("ols", "auto")(*variants.gls.whiten(X, Y, W))
-
-
-@register("mse", Cost("simd", 3, p=0))  # type: ignore[no-redef]
-def auto(y: np.ndarray, y_hat: np.ndarray) -> float:  # noqa: F811
-    return variants.mse.dot(y, y_hat)
-
-
-@register("training_mse", Cost("simd", 1, cubic=1 / 3))  # type: ignore[no-redef]
-def auto(X: np.ndarray, Y: np.ndarray) -> float:  # noqa: F811
-    return variants.training_mse.qr(X, Y)
-
-
-def _finite(*tables: inputs.Table) -> list[np.ndarray]:
-    for table in tables:
-        table.require_finite()
-    return [table.dense() for table in tables]
-
-
+@register("ols", _ONE_PASS, name="auto")
 def ols(X: Any, y: Any, *, method: str = "auto") -> np.ndarray:
-    X, y = inputs.regression(X, y)
-    B = find("ols", method)(*_finite(X, y))
-    return B[:, 0] if y.is_vector else B
+    """The b that minimises |y - Xb|, in float64. No intercept is added.
+
+    X is (N, P). A y of (N,) gives (P,), and one of (N, K) gives (P, K). Dependent columns give the solution of
+    least norm, with a RankWarning. `methods("ols")` lists the names that `method` takes.
+    """
+    if method == "auto" and (b := small.try_arrays(X, y)) is not None:
+        return b
+    return _coefficients("ols", method, X, y, None)
 
 
-def gls(X: Any, y: Any, weights: Any, *, method: str = "auto") -> np.ndarray:
-    X, y = inputs.regression(X, y)
-    B = find("gls", method)(*_finite(X, y), inputs.finite_array("weights", weights))
-    return B[:, 0] if y.is_vector else B
+@register("gls", _ONE_PASS, Cost("simd", 1, n=2, p=1), name="auto")
+def gls(X: Any, y: Any, weights: Any = None, *, covariance: Any = None, method: str = "auto") -> np.ndarray:
+    """The b that minimises (y - Xb)'W(y - Xb), shaped as by `ols`.
+
+    Give W as `weights`: a vector, or a dense or sparse positive semi-definite matrix. Or give its inverse as
+    `covariance`: a vector of variances, a positive definite matrix, or one of `fastreg.covariance`.
+    """
+    if method == "auto" and covariance is None and (b := small.try_arrays(X, y, weights)) is not None:
+        return b
+    return _coefficients("gls", method, X, y, one_of(weights=weights, covariance=covariance))
 
 
+@register("mse", Cost("simd", 3, p=0), name="auto")
 def mse(y: Any, y_hat: Any, *, method: str = "auto") -> float:
-    return float(find("mse", method)(*(a.ravel() for a in _finite(*inputs.predictions(y, y_hat)))))
+    """The mean of (y - y_hat)² over every element. (N,) matches (N, 1), and nothing is broadcast."""
+    if method == "auto" and (error := squared_error.try_small(y, y_hat)) is not None:
+        return error
+    function = find("mse", method)
+    if method == "auto" and (inputs.is_dask(y) or inputs.is_dask(y_hat)):
+        from fastreg.solver.cluster import mse_of_chunks
+
+        return mse_of_chunks(y, y_hat)
+    truth, estimate = inputs.predictions(y, y_hat)
+    if method == "auto":
+        return squared_error.mean_square(truth, estimate, operator.mul(*truth.shape))
+    return float(function(*(values.ravel() for values in textbook.dense(truth, estimate))))
 
 
+@register("training_mse", _ONE_PASS, name="auto")
 def training_mse(X: Any, y: Any, *, method: str = "auto") -> float:
-    return float(find("training_mse", method)(*_finite(*inputs.regression(X, y))))
+    """The MSE of the OLS fit of y on X, over every target. No intercept is added."""
+    if method != "auto":
+        find("training_mse", method)
+        return float(textbook.run("training_mse", method, *textbook.dense(*inputs.regression(X, y))))
+    if (error := small.try_error(X, y)) is not None:
+        return error
+    fit = solve(X, y, want="residuals").fit
+    assert fit.residual_norms is not None
+    with np.errstate(over="ignore"):
+        return float(np.square(fit.residual_norms / (fit.observations * len(fit.coefficients)) ** 0.5).sum())
+
+
+class Solved(NamedTuple):
+    fit: Fit
+    X: Table  # with no rows, for a Dask collection
+    Y: Table
+
+
+def solve(
+    X: Any,
+    y: Any,
+    given: Given | None = None,
+    intercept: bool = False,
+    want: Want = "coefficients",
+    keep_summary: bool = False,
+) -> Solved:
+    """The tuned solver, for any input that the functions and the estimators take."""
+    if inputs.any_dask(X, y, given and given.value):
+        from fastreg.solver.cluster import fit_chunks, outline
+
+        return Solved(fit_chunks(X, y, given, intercept, want), outline("X", X), outline("y", y))
+    features, targets = inputs.regression(X, y)
+    weighting = given.checked(features.shape[0]) if given else None
+    rows = rows_of(features, targets, weighting, intercept)
+    if want == "stderr" and isinstance(weighting, WeightMatrix):
+        rows.observations = rank_of(weighting)
+    return Solved(fit_rows(rows, want, keep_summary), features, targets)
+
+
+def _coefficients(problem: str, method: str, X: Any, y: Any, given: Given | None) -> np.ndarray:
+    find(problem, method)
+    if method == "auto":
+        fit, features, targets = solve(X, y, given)
+        fit.warn(features.labels, intercept=False, stacklevel=3)
+        B = fit.coefficients.T
+    else:
+        features, targets = inputs.regression(X, y)
+        weighting = given.checked(features.shape[0]) if given else None
+        B = textbook.coefficients(problem, method, features, targets, weighting)
+    return np.ascontiguousarray(B[:, 0] if targets.is_vector else B)

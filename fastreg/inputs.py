@@ -1,5 +1,6 @@
 """What users pass, turned into checked columns without a copy."""
 
+import itertools
 import numbers
 import sys
 from collections.abc import Iterator, Sequence
@@ -23,7 +24,11 @@ class Table:
     __slots__ = ("groups", "is_vector", "labels", "name", "shape")
 
     def __init__(
-        self, name: str, groups: list[np.ndarray], labels: Sequence[Any] | None = None, is_vector: bool = False
+        self,
+        name: str,
+        groups: list[np.ndarray],
+        labels: Sequence[Any] | None = None,
+        is_vector: bool = False,
     ) -> None:
         self.name, self.groups, self.labels, self.is_vector = name, groups, labels, is_vector
         first = groups[0].shape
@@ -43,6 +48,11 @@ class Table:
         for first in range(0, self.shape[0], step):
             yield first, self.rows(first, first + step)
 
+    def diagonal(self) -> np.ndarray:
+        corners = itertools.accumulate((group.shape[1] for group in self.groups), initial=0)
+        pieces = [group[corner:].diagonal() for group, corner in zip(self.groups, corners, strict=False)]
+        return np.concatenate(pieces, dtype=FLOAT64)
+
     def label(self, column: int) -> str:
         return str(column) if self.labels is None else repr(self.labels[column])
 
@@ -54,15 +64,23 @@ class Table:
             finite = np.isfinite(chunk)
             if not finite.all():
                 row, column = np.argwhere(~finite)[0]
-                cause = "NaN (a missing value)" if np.isnan(chunk[row, column]) else "infinity"
+                cause = name_of(chunk[row, column])
                 raise ValueError(
                     f"{self.name} contains {cause} at {self.place(first + row, column)}; "
                     "drop that row or fill the value in"
                 )
 
 
+def name_of(non_finite: float) -> str:
+    return "NaN (a missing value)" if np.isnan(non_finite) else "infinity"
+
+
 def is_dask(value: object) -> bool:
-    return type(value).__module__.startswith("dask")
+    return type(value) is not np.ndarray and type(value).__module__.startswith("dask")
+
+
+def any_dask(*values: object) -> bool:
+    return "dask" in sys.modules and any(map(is_dask, values))
 
 
 def is_sparse(value: object) -> bool:
@@ -141,6 +159,21 @@ def finite_array(name: str, value: Any) -> np.ndarray:
     return checked.dense()[:, 0] if checked.is_vector else checked.dense()
 
 
+def finite_vector(name: str, value: Any) -> np.ndarray:
+    array = finite_array(name, value)
+    if array.size != len(array):
+        raise ValueError(f"{name} must be a vector, but has shape {array.shape}")
+    return array.reshape(-1)
+
+
+def square(name: str, value: Any) -> Table:
+    checked = table(name, value)
+    if checked.shape[0] != checked.shape[1] or not checked.shape[0]:
+        shape = checked.shape[: 2 - checked.is_vector]
+        raise ValueError(f"{name} must be a square matrix, but has shape {shape}")
+    return checked
+
+
 def require_memory(n_bytes: float, what: str) -> None:
     """Refuse an allocation that would not fit, before the system starts to swap or kills the process."""
     if n_bytes < _NO_MEMORY_CHECK_BYTES:
@@ -177,11 +210,14 @@ def _array(name: str, value: Any) -> np.ndarray:
     if is_dask(value):
         raise TypeError(
             f"{name} is a Dask collection, which this call would have to gather. Only method='auto' of ols, "
-            f"gls with a weight vector, mse and OLS work chunk by chunk; or pass {name}.compute() if it fits"
+            f"gls with a weight vector, mse, training_mse and OLS work chunk by chunk; "
+            f"or pass {name}.compute() if it fits"
         )
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         place = _place(np.argwhere(np.ma.getmaskarray(value))[0])
-        raise ValueError(f"{name} has a masked (missing) value at {place}; drop that row or fill the value in")
+        raise ValueError(
+            f"{name} has a masked (missing) value at {place}; drop that row or fill the value in"
+        )
     try:
         array = np.asarray(value)
     except ValueError as error:

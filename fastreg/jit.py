@@ -12,12 +12,12 @@ from numba.extending import register_jitable
 
 @cache
 def _digest(folder: Path) -> str:
-    sources = [Path(__file__), *sorted(folder.glob("*.py"))]
+    sources = [Path(__file__), Path(__file__).with_name("simd.py"), *sorted(folder.glob("*.py"))]
     return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:10]
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile a function that Python calls. It may call compiled code from its own folder."""
+    """Compile a function that Python calls. It may call compiled code from `simd` and its own folder."""
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     # numba names a cache file after the function, and notices edits to that function's file alone.
     # With the folder's digest in the name, an edit to a callee cannot leave stale machine code in use.

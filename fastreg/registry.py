@@ -43,11 +43,13 @@ class Method:
 METHODS: dict[str, dict[str, Method]] = {"ols": {}, "gls": {}, "mse": {}, "training_mse": {}}
 
 
-def register(problem: str, cost: Cost, dense_cost: Cost | None = None) -> Callable[[Function], Function]:
-    """Make the decorated function a method of `problem`, under its own name."""
+def register(
+    problem: str, cost: Cost, dense_cost: Cost | None = None, name: str | None = None
+) -> Callable[[Function], Function]:
+    """Make the decorated function a method of `problem`, under its own name unless given another."""
 
     def add(function: Function) -> Function:
-        METHODS[problem][function.__name__] = Method(function, cost, dense_cost)
+        METHODS[problem][name or function.__name__] = Method(function, cost, dense_cost)
         return function
 
     return add

@@ -6,15 +6,14 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fastreg import inputs
+from fastreg import column_names, inputs
+from fastreg.estimators.base import LinearModel, split
 from fastreg.variants.descent import EPOCHS, TOL, descend
 
 
-class GradientDescent(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class GradientDescent(LinearModel):
     """Minimise J = sum(error²) / (2N) by full-batch steps from zero weights.
 
     Parameters
@@ -70,19 +69,10 @@ class GradientDescent(MultiOutputMixin, RegressorMixin, BaseEstimator):
                 f"the descent has not converged in {self.epochs:,} epochs; raise epochs or tol, or {advice}"
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        validate_data(self, X, skip_check_array=True)
-        weights = weights[:, 0] if targets.is_vector else weights
-        self.coef_ = weights[: features.shape[1]].T
-        self.intercept_ = weights[-1] if self.fit_intercept else 0.0
+        column_names.remember(self, features)
+        self.coef_, self.intercept_ = split(weights.T, self.fit_intercept, targets.is_vector)
         self.costs_, self.n_iter_ = costs, len(costs)
         return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        features = inputs.matrix("X", X)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        features.require_finite()
-        return features.dense() @ self.coef_.T + self.intercept_
 
     def _check_parameters(self) -> None:
         rate, epochs, tol = self.learning_rate, self.epochs, self.tol

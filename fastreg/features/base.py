@@ -5,10 +5,10 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from fastreg import inputs
-from fastreg.solver.threads import run_parts
+from fastreg import column_names, inputs
+from fastreg.threads import run_parts
 
 _BLOCK_CELLS = 1 << 17
 _BYTES_PER_NAME = 100
@@ -47,9 +47,9 @@ class FeatureMap(TransformerMixin, BaseEstimator):
     def _names(self, names: list[str]) -> Iterable[str]:
         raise NotImplementedError
 
-    def _fit(self, X: Any, table: inputs.Table) -> None:
+    def _fit(self, table: inputs.Table) -> None:
         self.n_features_out_ = self._learn(table)
-        validate_data(self, X, skip_check_array=True)
+        column_names.remember(self, table)
 
     def _map(self, X: inputs.Table, fill: Callable[[np.ndarray, np.ndarray], None]) -> np.ndarray:
         """The output, from `fill(rows, out)`, called on finite blocks of X by several threads."""
@@ -76,18 +76,18 @@ class FeatureMap(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         table = inputs.matrix("X", X)
         table.require_finite()
-        self._fit(X, table)
+        self._fit(table)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         table = inputs.matrix("X", X)
-        self._fit(X, table)
+        self._fit(table)
         return self._map(table, self._fill)
 
     def transform(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         table = inputs.matrix("X", X)
-        validate_data(self, X, skip_check_array=True, reset=False)
+        column_names.check(self, table, X)
         return self._map(table, self._fill)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:

@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastreg import inputs
 from fastreg.features.base import Blocks, FeatureMap
-from fastreg.solver.threads import reduce_parts
+from fastreg.threads import reduce_parts
 
 Summary = tuple[np.ndarray, np.ndarray, np.ndarray]
 

@@ -3,9 +3,9 @@
 import numpy as np
 import scipy
 
+from fastreg.simd import LANES
 from fastreg.solver import pivoted
 from fastreg.solver.rows import ROUNDING
-from fastreg.solver.simd import LANES
 from fastreg.solver.summary import Summary, squares_of
 
 _GRAM_ROUNDING = 1e-30
@@ -53,14 +53,18 @@ class Basis:
         self.condition = float(np.linalg.norm(self.sensitivities))
         self.contraction = _GRAM_ROUNDING * self.condition**2 + 4 * ROUNDING * features
 
-    def _factorise(self, summary: Summary, merit: np.ndarray, tolerance: float) -> tuple[int, np.ndarray, np.ndarray]:
+    def _factorise(
+        self, summary: Summary, merit: np.ndarray, tolerance: float
+    ) -> tuple[int, np.ndarray, np.ndarray]:
         gram, most, width = summary.gram, min(summary.p, summary.count), len(summary.exponents)
         self._R, self._R_low = np.zeros((2, most, width + LANES))
         remaining, order = np.array([squares_of(gram), squares_of(gram[1:])]), np.arange(width)
         rank, step = 0, int(_WORK_PER_CALL / (most * width + 1)) + 1
         while rank < most:
             last = min(most, rank + step)
-            rank = pivoted.extend(gram, merit, tolerance**2, self._R, self._R_low, remaining, order, rank, last)
+            rank = pivoted.extend(
+                gram, merit, tolerance**2, self._R, self._R_low, remaining, order, rank, last
+            )
             if rank < last:
                 break
         return rank, order, remaining[0]

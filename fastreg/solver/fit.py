@@ -13,23 +13,24 @@ from fastreg.solver.quick import QuickFit
 from fastreg.solver.refine import Gradient, gradient_of, refine
 from fastreg.solver.result import Fit
 from fastreg.solver.rows import ROUNDING, Rows
-from fastreg.solver.summary import Summary, summarise
+from fastreg.solver.summary import QuickSummary, Summary, summarise
 from fastreg.solver.wide import WideProblem, interpolate
 
 Want = Literal["coefficients", "residuals", "stderr"]  # each includes those before it
 
+MOST_WIDE_SUMMARY = 256  # columns; a wider one would dwarf the data that it came from
 _MOST_REFINABLE = 1e11  # the inverse's norm; beyond it a more exact factor is cheaper than more steps
 _SUSPECT = 1e-12  # a dependence this close gets a warning; in data that was rounded on the way, it is exact
 
 
-def fit_rows(rows: Rows, want: Want = "coefficients", rounded: bool = False) -> Fit:
-    """`rounded` says that the rows were computed from the user's, and so carry rounding errors."""
-    tolerance = _SUSPECT if rounded else _rank_tolerance(rows.p)
+def fit_rows(rows: Rows, want: Want = "coefficients", keep_summary: bool = False) -> Fit:
+    tolerance = _SUSPECT if rows.rounded else _rank_tolerance(rows.p)
     if rows.count < rows.p:
-        return _fit_wide(rows, want, tolerance)
+        fit = _fit_wide(rows, want, tolerance)
+        return fit._replace(summary=summarise(rows)) if keep_summary and rows.p <= MOST_WIDE_SUMMARY else fit
     require_memory(16 * rows.p * rows.width, f"a fit of {rows.p:,} columns")
-    if want != "stderr" and (fit := _fit_quickly(rows, want)):
-        return fit
+    if want != "stderr" and (quick := _fit_quickly(rows, want, keep_summary)):
+        return quick
     require_memory(120 * rows.p * rows.width, f"an ill-conditioned fit of {rows.p:,} columns")
     summary = summarise(rows)
     return fit_summary(summary, rows.intercept, want, gradient_of(rows.scaled(summary.exponents)), tolerance)
@@ -44,26 +45,44 @@ def _suspect(resolution: float) -> float:
     return max(_SUSPECT, 2.5 * resolution)
 
 
-def _fit_quickly(rows: Rows, want: Want) -> Fit | None:
+def most_condition(resolution: float) -> float:
+    """At which the float64 route can still be sure that no warning is due."""
+    return 0.1 / _suspect(resolution)
+
+
+def _fit_quickly(rows: Rows, want: Want, keep_summary: bool) -> Fit | None:
     quick = QuickFit(rows)
-    if quick.inverse_norm > _MOST_REFINABLE or quick.condition * _suspect(rows.resolution) > 0.1:
+    if not (quick.inverse_norm <= _MOST_REFINABLE and quick.condition <= most_condition(rows.resolution)):
         return None
     B, squares = quick.coefficients, quick.residual_squares
-    if quick.growth > MOST_GROWTH or (want == "residuals" and np.isnan(squares).any()):
+    if not quick.growth <= MOST_GROWTH or (want == "residuals" and np.isnan(squares).any()):
+        if (
+            keep_summary
+        ):  # refining would mend the coefficients, but not the sums that later rows are added to
+            return None
         B, squares, converged = refine(B, quick, gradient_of(rows), want == "residuals")
         if not converged:
             return None
-    return Fit(B, rows.p, np.sqrt(squares) if want == "residuals" else None)
+    if want == "residuals":
+        return Fit(B, rows.p, np.sqrt(np.maximum(squares, 0)), observations=rows.count_used())
+    return Fit(B, rows.p, summary=QuickSummary.of(rows, quick) if keep_summary else None)
 
 
 def _fit_wide(rows: Rows, want: Want, tolerance: float) -> Fit:
     count = rows.count_used()
     if want != "stderr" and (B := interpolate(rows)) is not None:
-        return Fit(B, count, np.zeros(len(B)), range(rows.p))
+        return Fit(B, count, np.zeros(len(B)), range(rows.p), observations=count)
     problem = WideProblem(rows, tolerance)
     measure = gradient_of(rows.scaled(problem.exponents))
     return _finish(
-        problem.first_basis(), problem.basis, problem.exponents, measure, rows.intercept, want, count, ROUNDING
+        problem.first_basis(),
+        problem.basis,
+        problem.exponents,
+        measure,
+        rows.intercept,
+        want,
+        count,
+        ROUNDING,
     )
 
 
@@ -76,12 +95,14 @@ def fit_summary(
         return Basis(summary, tolerance or _rank_tolerance(summary.p), intercept, allowed)
 
     basis = basis_of(None)
-    if summary.noise and want == "coefficients":
-        # This summary came from chunks, which cost as much to read again as they did to summarise.
+    if want == "coefficients":
         error = summary.noise * basis.condition + basis.contraction
         if (error <= MOST_GROWTH * ROUNDING * np.abs(basis.solution).max(axis=0)).all():
             measure = None
-    return _finish(basis, basis_of, summary.exponents, measure, intercept, want, summary.count, summary.resolution)
+    fit = _finish(
+        basis, basis_of, summary.exponents, measure, intercept, want, summary.count, summary.resolution
+    )
+    return fit._replace(summary=summary)
 
 
 def _finish(

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from fastreg import simd
 from fastreg.jit import helper, kernel
-from fastreg.solver import precise, simd
+from fastreg.simd import LANES
+from fastreg.solver import precise
 from fastreg.solver.panel import BLOCK_ROWS, new_panel, pack
-from fastreg.solver.simd import LANES
 
 _RESIDUAL, _WEIGHTED = 0, 2  # rows of the scratch panel; each has its low part in the next
 
@@ -57,7 +58,14 @@ def _add_dot(
 
 @kernel
 def accumulate(
-    layout: np.ndarray, first: int, last: int, p: int, width: int, weighted: bool, B: np.ndarray, thorough: bool
+    layout: np.ndarray,
+    first: int,
+    last: int,
+    p: int,
+    width: int,
+    weighted: bool,
+    B: np.ndarray,
+    thorough: bool,
 ) -> np.ndarray:
     """Triples with a row for each target: its gradient, and then its residual sum of squares.
 

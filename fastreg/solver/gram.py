@@ -6,11 +6,11 @@ target's column, and in column 0 the number of blocks in which the supposedly co
 
 import numpy as np
 
+from fastreg import simd
 from fastreg.jit import helper, kernel
-from fastreg.solver import simd
+from fastreg.simd import LANES
 from fastreg.solver.panel import BLOCK_ROWS, list_lines, new_panel, pack
 from fastreg.solver.products import add_multiple, add_products, dot
-from fastreg.solver.simd import LANES
 
 NO_CONSTANT = -1
 _SAMPLE_ROWS = 61  # a prime, so that the sample seldom falls in step with a seasonal column
@@ -18,6 +18,7 @@ _RUN_ROWS = 16 * BLOCK_ROWS  # short runs of additions keep rounding errors from
 _MOST_LINES = 4096
 
 
+@helper
 def sample_step(rows: int) -> int:
     return rows // _SAMPLE_ROWS | 1
 
@@ -28,7 +29,7 @@ def choose_shift(layout: np.ndarray, rows: int, p: int, width: int, weighted: bo
 
     Subtracting the means changes only that column's coefficient, and makes uncentred data well-conditioned.
     """
-    step = rows // _SAMPLE_ROWS | 1
+    step = sample_step(rows)
     count = (rows - 1) // step + 1
     sample, shift = new_panel(width + 1, count), new_panel(0, width)
     pack(layout, 0, count, step, sample)

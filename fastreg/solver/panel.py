@@ -8,14 +8,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastreg.jit import allocating_helper, helper
-from fastreg.solver import simd
-from fastreg.solver.simd import LANES
+from fastreg import simd
+from fastreg.jit import allocating_helper, helper, kernel
+from fastreg.simd import LANES
 
 BLOCK_ROWS = 256
 _NEAR_ROWS = 64  # whose cache lines last until their every column is read
 _CACHE_LINE = 64
-KINDS = {np.dtype(np.float64): simd.FLOAT64, np.dtype(np.float32): simd.FLOAT32, np.dtype(np.int64): simd.INT64}
+KINDS = {
+    np.dtype(np.float64): simd.FLOAT64,
+    np.dtype(np.float32): simd.FLOAT32,
+    np.dtype(np.int64): simd.INT64,
+}
 
 ADDRESS, ROW_STRIDE, COLUMN_STRIDE, COLUMNS, KIND = range(5)
 FIELDS = 5
@@ -31,6 +35,11 @@ def describe(groups: Sequence[np.ndarray]) -> np.ndarray:
 def new_panel(columns: int, rows: int) -> np.ndarray:
     """Zeros, with room for a tile to overhang. An odd number of cache lines a row keeps rows from colliding."""
     return simd.aligned(np.zeros((columns + 5, ((rows + 10) // 8 | 1) * 8)))
+
+
+@kernel
+def panel_for_python(columns: int, rows: int) -> np.ndarray:
+    return new_panel(columns, rows)
 
 
 @helper

@@ -5,9 +5,10 @@ R keeps its high and low parts in two matrices, with the columns in the order ch
 
 import numpy as np
 
+from fastreg import simd
 from fastreg.jit import helper, kernel
-from fastreg.solver import precise, simd
-from fastreg.solver.simd import LANES
+from fastreg.simd import LANES
+from fastreg.solver import precise
 
 
 @helper

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastreg.jit import inline, kernel
-from fastreg.solver import simd
+from fastreg import simd
+from fastreg.jit import allocating_helper, inline, kernel
 
 Pair = tuple[Any, Any]
 Triple = tuple[Any, Any, Any]
@@ -57,7 +57,9 @@ def extend(high: Any, middle: Any, low: Any, value: Any) -> Triple:
 
 @inline
 def add_to(total: np.ndarray, i: int, j: int, value: float) -> None:
-    total[0, i, j], total[1, i, j], total[2, i, j] = extend(total[0, i, j], total[1, i, j], total[2, i, j], value)
+    total[0, i, j], total[1, i, j], total[2, i, j] = extend(
+        total[0, i, j], total[1, i, j], total[2, i, j], value
+    )
 
 
 @kernel
@@ -75,6 +77,6 @@ def add(total: np.ndarray, terms: np.ndarray) -> np.ndarray:
     return total
 
 
-@inline
+@allocating_helper
 def put_in_order(total: np.ndarray) -> np.ndarray:
     return add(total, total[:0])

@@ -7,12 +7,13 @@ import math
 
 import numpy as np
 
+from fastreg import simd
 from fastreg.jit import inline, kernel
-from fastreg.solver import precise, simd
+from fastreg.simd import LANES, Vector
+from fastreg.solver import precise
 from fastreg.solver.gram import NO_CONSTANT
 from fastreg.solver.panel import new_panel, pack
 from fastreg.solver.products import dot
-from fastreg.solver.simd import LANES, Vector
 
 Running = tuple[Vector, Vector]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from fastreg import simd
 from fastreg.jit import helper
-from fastreg.solver import simd
-from fastreg.solver.simd import LANES, TILE
+from fastreg.simd import LANES, TILE
 
 STRIP = 12  # rows that stay in the nearest cache while the others stream past them
 
@@ -44,9 +44,10 @@ def add_products(
     lines: np.ndarray,
     line_count: int,
 ) -> None:
-    """out[i, j] += A[i] @ B[j], for j >= i alone if `upper`, where B is A. Tiles overhang, so all three need spare rows.
+    """out[i, j] += A[i] @ B[j], for j >= i alone if `upper`, where B is A.
 
-    The cache lines that the caller needs next are fetched meanwhile, at an even pace.
+    Tiles overhang, so all three need spare rows. The cache lines that the caller needs next are fetched
+    meanwhile, at an even pace.
     """
     down, across = (height + TILE - 1) // TILE, (width + TILE - 1) // TILE
     steps = (down * across - upper * down * (down - 1) // 2) * (length // LANES)

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.solver import cholesky, gram, simd
+from fastreg import simd
 from fastreg.jit import kernel
+from fastreg.solver import cholesky, gram
 from fastreg.solver.gram import NO_CONSTANT
 from fastreg.solver.panel import BLOCK_ROWS
 from fastreg.solver.rows import ROUNDING, Rows, gram_work

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastreg.solver.summary import QuickSummary, Summary
+
 _MOST_NAMES = 20
 
 
@@ -20,7 +22,8 @@ class Fit(NamedTuple):
     dependent: Sequence[int] = ()
     nearly_dependent: Sequence[int] = ()
     stderr: np.ndarray | None = None
-    count: int = 0  # rows of positive weight, where `stderr` is given
+    observations: int = 0  # rows of positive weight, where `residual_norms` is given
+    summary: Summary | QuickSummary | None = None  # from which more rows can be added
 
     def warn(self, labels: Sequence[Any] | None, intercept: bool, stacklevel: int) -> None:
         def names(columns: Sequence[int]) -> str:

@@ -11,7 +11,7 @@ from fastreg.inputs import FLOAT64, Table
 from fastreg.solver.cholesky import LEAST_SQUARES, MOST_SQUARES
 from fastreg.solver.gram import sample_step
 from fastreg.solver.panel import BLOCK_ROWS, KINDS, describe
-from fastreg.solver.threads import reduce_parts
+from fastreg.threads import reduce_parts
 
 Whiten = Callable[[Table, int, int], np.ndarray]
 
@@ -26,6 +26,11 @@ _CONVERTED_CELLS = 1 << 17
 def gram_work(p: int, targets: int) -> float:
     """For one row, counting the copy as eight multiplications a value."""
     return p * (p / 2 + targets) + 8 * (p + targets)
+
+
+def resolution_of(X: Table) -> float:
+    coarse = [group.dtype for group in X.groups if group.itemsize < 8 and group.dtype.kind == "f"]
+    return max(float(np.finfo(dtype).eps) for dtype in coarse) if coarse else ROUNDING
 
 
 class Part(NamedTuple):
@@ -54,24 +59,40 @@ class Rows:
         self.width, self.weighted = self.p + Y.shape[1], weights is not None
         self.tables = [X, ones(self.count), Y] if intercept else [X, Y]
         self.exponents: np.ndarray | None = None
+        self.observations: int | None = None  # where that is not the number of rows with a weight
+        self.original: Rows | None = None  # where these rows were computed from the user's
         self._groups = [group for table in self.tables for group in table.groups]
         if weights is not None:
             self._groups.append(weights[:, None])
         in_place = whiten is None and all(group.dtype in KINDS for group in self._groups)
         self._layout = describe(self._groups) if in_place else None
 
+    def replaced(self, groups: list[np.ndarray]) -> "Rows":
+        """Rows that pose the same problem: columns for all of these, the intercept's too."""
+        last = groups[-1].shape[1] - (self.width - self.p)
+        X = Table("X", [*groups[:-1], groups[-1][:, :last]] if last else groups[:-1])
+        rows = Rows(X, Table("y", [groups[-1][:, last:]]))
+        rows.intercept, rows.observations, rows.original = self.intercept, self.count, self
+        return rows
+
+    @property
+    def rounded(self) -> bool:
+        """Whether the values carry rounding errors that the user's did not."""
+        return bool(self.whiten or self.original)
+
     @property
     def resolution(self) -> float:
         """The relative spacing of the coarsest numbers in X."""
-        coarse = [group.dtype for group in self.X.groups if group.dtype.kind == "f" and group.itemsize < 8]
-        return max((float(np.finfo(dtype).eps) for dtype in coarse), default=ROUNDING)
+        return resolution_of((self.original or self).X)
 
     def count_used(self) -> int:
+        if self.observations is not None:
+            return self.observations
         return self.count if self.weights is None else int(np.count_nonzero(self.weights))
 
     def require_finite(self) -> None:
-        self.X.require_finite()
-        self.Y.require_finite()
+        (self.original or self).X.require_finite()
+        (self.original or self).Y.require_finite()
 
     def scaled(self, exponents: np.ndarray) -> Self:
         """The problem whose weighted columns are smaller by those powers of two."""
@@ -160,7 +181,7 @@ class Rows:
 
         sizes = reduce_parts(largest, self.count, max(1024, 4 * _CONVERTED_CELLS // self.width), np.maximum)
         if not np.isfinite(sizes).all():
-            raise ValueError("X or y overflows float64 when whitened by the covariance; scale it down")
+            raise ValueError("X or y overflows float64 when weighted; scale it down")
         exponents[odd] = np.where(sizes > 0, np.frexp(sizes)[1] + half, ALL_ZERO)
         return exponents
 

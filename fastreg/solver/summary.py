@@ -1,12 +1,14 @@
 """All that a fit needs to know about some rows, in O(P²) numbers. Summaries of different rows merge."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fastreg.solver import precise, precise_gram
+from fastreg.solver.cholesky import MOST_GROWTH
 from fastreg.solver.panel import BLOCK_ROWS
-from fastreg.solver.quick import QuickFit
+from fastreg.solver.quick import QuickFit, ShiftedGram
 from fastreg.solver.rows import ALL_ZERO, ROUNDING, Rows, gram_work
 
 _WELL_CONDITIONED = 100  # the inverse's norm at a condition number of about 10
@@ -28,7 +30,7 @@ class Summary:
     def merge(self, other: "Summary") -> "Summary":
         exponents = np.maximum(self.exponents, other.exponents)
         return Summary(
-            precise.add(self._rescaled(exponents).copy(), other._rescaled(exponents)),
+            precise.add(self._rescaled(exponents).copy(), other._rescaled(exponents).copy()),
             exponents,
             self.count + other.count,
             max(self.resolution, other.resolution),
@@ -40,6 +42,26 @@ class Summary:
         if not change.any():
             return self.gram
         return np.ldexp(self.gram, np.vstack([change[: self.p, None] + change, 2 * change]))
+
+
+class QuickSummary(NamedTuple):
+    """From float64 sums. A fit keeps this, and pays for widening it only if more rows come."""
+
+    gram: ShiftedGram
+    p: int
+    width: int
+    rows: int
+    resolution: float
+    noise: float
+
+    @classmethod
+    def of(cls, rows: Rows, quick: QuickFit) -> "QuickSummary":
+        noise = ROUNDING * quick.inverse_norm
+        return cls(quick.gram, rows.p, rows.width, rows.count_used(), rows.resolution, noise)
+
+    def widen(self) -> Summary:
+        gram = precise_gram.unshift(*self.gram, self.p, self.width)
+        return Summary(gram, np.zeros(self.width, int), self.rows, self.resolution, self.noise)
 
 
 def squares_of(gram: np.ndarray) -> np.ndarray:
@@ -66,8 +88,6 @@ def summarise_chunk(rows: Rows, may_round: bool = True) -> Summary:
         return Summary(np.zeros((3, rows.p + 1, rows.width)), np.full(rows.width, ALL_ZERO), 0, ROUNDING)
     if may_round and rows.count > max(BLOCK_ROWS, 2 * rows.p):
         quick = QuickFit(rows)
-        if quick.inverse_norm <= _WELL_CONDITIONED:
-            gram = precise_gram.unshift(*quick.gram, rows.p, rows.width)
-            exponents, noise = np.zeros(rows.width, int), ROUNDING * quick.inverse_norm
-            return Summary(gram, exponents, rows.count_used(), rows.resolution, noise)
+        if quick.inverse_norm <= _WELL_CONDITIONED and quick.growth <= MOST_GROWTH:
+            return QuickSummary.of(rows, quick).widen()
     return summarise(rows, min(BLOCK_ROWS, rows.count // _FEWEST_BLOCKS + 8 & -8))

@@ -15,7 +15,7 @@ _EXACT_AT_ONCE, _REFINABLE = 1e2, 1e6  # norms of the inverse of the rows' Gram 
 
 def interpolate(rows: Rows) -> np.ndarray | None:
     """X'(XX')⁻¹Y, if the rows are clearly independent. The fit is then exact, whatever the weights."""
-    if rows.whiten:
+    if rows.rounded:
         return None
     X, Y = rows.X.dense(), rows.Y.dense()
     if rows.weights is not None and not rows.weights.all():

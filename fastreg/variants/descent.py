@@ -65,7 +65,7 @@ def _solve(X: np.ndarray, Y: np.ndarray, optimizer: str) -> np.ndarray:
         message = (
             f"the descent has not converged in {EPOCHS:,} epochs: X is ill-conditioned; use method='auto'"
         )
-        warnings.warn(message, stacklevel=4)
+        warnings.warn(message, stacklevel=7)
     return descent.weights
 
 

@@ -29,7 +29,7 @@ def cholesky(X: np.ndarray, Y: np.ndarray) -> float:
 @register("training_mse", Cost("lapack", 2, copies=3))
 def qr(X: np.ndarray, Y: np.ndarray) -> float:
     """The corner of the R factor of [X y]."""
-    corner = np.linalg.qr(np.hstack([X, Y]), mode="r")[X.shape[1] :, X.shape[1] :]
+    corner = np.asarray(np.linalg.qr(np.hstack([X, Y]), mode="r"))[X.shape[1] :, X.shape[1] :]
     return float(np.vdot(corner, corner)) / Y.size
 
 

@@ -15,8 +15,10 @@ from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 FLOAT64, FLOAT32, INT64 = range(3)
+_intrinsic: Any = intrinsic  # its stubs count the typing context as an argument
 
-_features = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_chosen = vars(config)["CPU_FEATURES"]
+_features = get_host_cpu_features() if _chosen is None else _chosen
 LANES = 8 if "+avx512f" in _features.split(",") else 4
 # A tile's sums, with the vectors that feed them, fit in the registers: 16 of AVX2, 32 of AVX-512 or NEON.
 TILE = 4 if LANES == 8 else 3
@@ -133,7 +135,7 @@ def address_of(builder: Any, array: Any) -> Any:
     return builder.ptrtoint(array.data, cgutils.intp_t)
 
 
-@intrinsic
+@_intrinsic
 def aligned(_context: Any, kind: Any) -> Any:
     """The matrix without its last row, moved up to the start of a cache line."""
 
@@ -269,7 +271,9 @@ def add_tile(builder: Any, matrix: Any, i: Any, j: Any, tile: Any) -> None:
 
 def _define_operator(symbol: Any, name: str) -> None:
     type_callable(symbol)(lambda _context: lambda a, b: vector if a == b == vector else None)
-    lower_builtin(symbol, Vector, Vector)(lambda _context, builder, _types, pair: getattr(builder, name)(*pair))
+    lower_builtin(symbol, Vector, Vector)(
+        lambda _context, builder, _types, pair: getattr(builder, name)(*pair)
+    )
 
 
 for _symbol, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):

@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import reduce
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
@@ -56,7 +56,7 @@ def _environment_limit() -> int:
 
 
 def reduce_parts(
-    task: Callable[[int, int], Result], size: int, step: int, merge: Callable[[Result, Result], Result]
+    task: Callable[[int, int], Result], size: int, step: int, merge: Callable[..., Any]
 ) -> Result:
     """Merge `task(first, last)` over `range(0, size, step)`, in order, as a balanced tree.
 

@@ -1,0 +1,43 @@
+"""What every linear estimator shares: the shapes of its coefficients, and prediction."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fastreg import column_names, inputs
+from fastreg.solver.prediction import predict
+
+
+class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
+    coef_: np.ndarray
+    intercept_: Any
+    n_features_in_: int
+
+    def predict(self, X: Any) -> Any:
+        """X @ coef_.T + intercept_. For a Dask collection, a lazy Dask array."""
+        if "n_features_in_" not in vars(self):
+            check_is_fitted(self)
+        if not inputs.is_dask(X):
+            features = inputs.matrix("X", X)
+            column_names.check(self, features, X)
+            return predict(self.coef_, self.intercept_, features)
+        from fastreg.solver import cluster
+
+        column_names.check(self, cluster.outline("X", X), cluster.sample_of(X))
+        return cluster.map_rows(
+            partial(_predict_chunk, self.coef_, self.intercept_), X, self.coef_.shape[:-1]
+        )
+
+
+def _predict_chunk(coefficients: np.ndarray, intercept: Any, X: Any) -> np.ndarray:
+    return predict(coefficients, intercept, inputs.matrix("X", X, allow_no_rows=True))
+
+
+def split(values: np.ndarray, intercept: bool, one_target: bool) -> tuple[np.ndarray, Any]:
+    """A row for each target with any intercept last, as `coef_` and `intercept_`."""
+    if one_target:
+        return (values[0, :-1].copy(), float(values[0, -1])) if intercept else (values[0].copy(), 0.0)
+    return (values[:, :-1].copy(), values[:, -1].copy()) if intercept else (values.copy(), 0.0)

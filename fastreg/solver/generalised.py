@@ -1,0 +1,80 @@
+"""Every weighting, turned into the rows of an ordinary problem."""
+
+from functools import partial
+
+import numpy as np
+import scipy
+
+from fastreg.covariance import AR, Toeplitz
+from fastreg.covariance.base import Factored, require_symmetric
+from fastreg.inputs import Table, require_memory
+from fastreg.solver.panel import KINDS
+from fastreg.solver.projection import project
+from fastreg.solver.quadratic_form import quadratic_form
+from fastreg.solver.rows import THREADED_WORK, Rows
+from fastreg.threads import reduce_parts
+from fastreg.weighting import Weighting, WeightMatrix
+
+
+def rows_of(X: Table, Y: Table, weighting: Weighting, intercept: bool) -> Rows:
+    if weighting is None or isinstance(weighting, np.ndarray):
+        return Rows(X, Y, weighting, intercept)
+    if isinstance(weighting, AR):
+        return Rows(X, Y, None, intercept, weighting.whiten_rows)
+    rows = Rows(X, Y, None, intercept)
+    require_memory(8 * rows.count * rows.width, "a whitened copy of X")
+    if isinstance(weighting, Factored):
+        return rows.replaced(_whiten(weighting, rows))
+    if isinstance(weighting, Toeplitz):
+        diagonal = np.full(rows.count, 1 / weighting.noise_variance)
+        return rows.replaced([project(rows, diagonal, lambda V, k: weighting.products(V[:k, : rows.count]))])
+    assert isinstance(weighting, WeightMatrix)
+    products = _dense_products if isinstance(weighting.entries, Table) else _sparse_products
+    return rows.replaced([project(rows, weighting.diagonal, partial(products, weighting.entries))])
+
+
+def _whiten(covariance: Factored, rows: Rows) -> list[np.ndarray]:
+    if not covariance.sequential:  # one product serves every column
+        return [covariance.whiten(Table("X and y", [group for each in rows.tables for group in each.groups]))]
+
+    def some(first: int, last: int) -> list[np.ndarray]:
+        return [covariance.whiten(table) for table in rows.tables[first:last]]
+
+    step = 1 if 100 * rows.count > THREADED_WORK else len(rows.tables)
+    return reduce_parts(some, len(rows.tables), step, list.__add__)
+
+
+def _dense_products(W: Table, V: np.ndarray, count: int) -> np.ndarray:
+    in_place = len(W.groups) == 1 and W.groups[0].dtype in KINDS
+    require_memory(0 if in_place else 8 * W.shape[0] ** 2, "converting weights to float64")
+    products, gap, largest = quadratic_form(W.groups[0] if in_place else W.dense(), V, count)
+    if not np.isfinite(products).all():
+        W.require_finite()
+    require_symmetric(W.name, gap, largest)
+    return products
+
+
+def _sparse_products(W: "scipy.sparse.csr_array", V: np.ndarray, count: int) -> np.ndarray:
+    require_symmetric("weights", np.abs((W - W.T).data).max(initial=0), np.abs(W.data).max())
+    vectors = V[:count, : W.shape[0]]
+
+    def some(first: int, last: int) -> list[np.ndarray]:
+        return [W @ vector for vector in vectors[first:last]]
+
+    images = reduce_parts(some, count, max(1, int(THREADED_WORK / 10 / W.nnz)), list.__add__)
+    products = np.array(images) @ vectors.T
+    return (products + products.T) / 2
+
+
+def rank_of(W: WeightMatrix) -> int:
+    """The observations that W leaves, for the degrees of freedom. It costs a factorization."""
+    used = np.flatnonzero(W.diagonal)
+    scale = W.diagonal[used] ** -0.5
+    if isinstance(W.entries, Table):
+        require_memory(24 * len(W.diagonal) ** 2, "finding the rank of weights, for standard errors,")
+        unit = W.entries.dense()[np.ix_(used, used)] * scale * scale[:, None]
+        return int(scipy.linalg.lapack.dpstrf((unit + unit.T) / 2, tol=1e-11, overwrite_a=True)[2])
+    unit = W.entries[used][:, used] * scale * scale[:, None]
+    nudged = (unit + unit.T) / 2 + 1e-14 * scipy.sparse.eye_array(len(used))
+    factor = scipy.sparse.linalg.splu(nudged.tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+    return int((factor.U.diagonal() > 1e-13 * max(100, len(used))).sum())

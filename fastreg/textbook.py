@@ -1,0 +1,70 @@
+"""Running a textbook method: the same checks as for `auto`, on plain float64 arrays."""
+
+from typing import Any
+
+import numpy as np
+import scipy
+
+from fastreg import variants
+from fastreg.covariance.base import Covariance
+from fastreg.inputs import Table, require_memory
+from fastreg.registry import find
+from fastreg.solver.generalised import rows_of
+from fastreg.weighting import Weighting
+
+_FOR_ANY_SHAPE = ("svd", "gradient_descent", "adam")
+
+
+def dense(*tables: Table) -> list[np.ndarray]:
+    for table in tables:
+        table.require_finite()
+    return [table.dense() for table in tables]
+
+
+def run(problem: str, method: str, X: np.ndarray, *others: np.ndarray) -> Any:
+    function = find(problem, method)
+    advice = "use method='auto', which solves any problem"
+    if len(X) < X.shape[1] and method not in _FOR_ANY_SHAPE:
+        raise np.linalg.LinAlgError(
+            f"X has more columns than rows, which method {method!r} cannot fit; {advice}"
+        )
+    try:
+        with np.errstate(all="ignore"):
+            answer = function(X, *others)
+    except np.linalg.LinAlgError as error:
+        raise np.linalg.LinAlgError(
+            f"X is singular, or too nearly so for method {method!r} ({error}); {advice}"
+        ) from None
+    if not np.isfinite(answer).all():
+        raise np.linalg.LinAlgError(f"X or y overflows float64 in method {method!r}; {advice}")
+    return answer
+
+
+def coefficients(
+    problem: str, method: str, X: Table, Y: Table, weighting: Weighting = None, intercept: bool = False
+) -> np.ndarray:
+    """(P, K), with any intercept last."""
+    find(problem, method)
+    features, targets = dense(X, Y)
+    if intercept:
+        features = np.column_stack([features, np.ones(len(features))])
+    if problem == "gls":
+        return run(problem, method, features, targets, _weights(X, Y, weighting, method))
+    if isinstance(weighting, np.ndarray):
+        features, targets = variants.gls.whiten(features, targets, weighting)
+    return run(problem, method, features, targets)
+
+
+def _weights(X: Table, Y: Table, weighting: Weighting, method: str) -> np.ndarray:
+    """W as the textbook wants it: its diagonal, or symmetric and in full."""
+    rows = X.shape[0]
+    if weighting is None or isinstance(weighting, np.ndarray):
+        return np.ones(rows) if weighting is None else weighting
+    what = f"method {method!r}, which unlike 'auto' builds W as a {rows:,} x {rows:,} matrix,"
+    if isinstance(weighting, Covariance):
+        require_memory(32 * rows**2, what)
+        return weighting.inverse(rows)
+    require_memory(16 * rows**2, what)
+    rows_of(X, Y, weighting, False)  # refuses an asymmetric or indefinite W
+    W = weighting.entries.dense() if isinstance(weighting.entries, Table) else weighting.entries.toarray()
+    return W if scipy.linalg.issymmetric(W) else W / 2 + W.T / 2
