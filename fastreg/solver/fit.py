@@ -97,7 +97,8 @@ def fit_summary(
     basis = basis_of(None)
     if want == "coefficients":
         error = summary.noise * basis.condition + basis.contraction
-        if (error <= MOST_GROWTH * ROUNDING * np.abs(basis.solution).max(axis=0)).all():
+        size = np.abs(basis.solution).max(axis=0, initial=0)
+        if (error * (1 + size) <= MOST_GROWTH * ROUNDING * size).all():
             measure = None
     fit = _finish(
         basis, basis_of, summary.exponents, measure, intercept, want, summary.count, summary.resolution

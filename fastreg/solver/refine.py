@@ -55,11 +55,12 @@ def refine(start: np.ndarray, factor: Factor, measure: Gradient, exact_residual:
         done = left <= _TOLERANCE * size + floor
         if not thorough:
             done &= floor * factor.condition**2 <= _TOLERANCE * size
-        removed = (step * measured[0, :, :p]).sum(axis=1)
-        squares = measured[0, :, p] - removed
+        removed = step * measured[0, :, :p]
+        squares = measured[0, :, p] - removed.sum(axis=1)
         if exact_residual:
-            vanishes = squares <= (floor + _PAIR_ROUNDING * size) ** 2 * p
-            done &= vanishes | (removed * factor.contraction <= _TOLERANCE * squares)
+            doubt = np.abs(removed).sum(axis=1) * factor.contraction
+            vanishes = np.abs(squares) + doubt <= (floor + _PAIR_ROUNDING * size) ** 2 * p
+            done &= vanishes | (doubt <= _TOLERANCE * squares)
             squares[vanishes] = 0
         if done.all():
             break

@@ -12,6 +12,7 @@ from fastreg.solver.quick import QuickFit, ShiftedGram
 from fastreg.solver.rows import ALL_ZERO, ROUNDING, Rows, gram_work
 
 _WELL_CONDITIONED = 100  # the inverse's norm at a condition number of about 10
+_LEAST_ROUNDED_WORK = 1e6  # with less, exact products cost little beside the call itself
 _FEWEST_BLOCKS = 64  # whose rounding errors average out
 
 
@@ -86,7 +87,8 @@ def summarise_chunk(rows: Rows, may_round: bool = True) -> Summary:
     """For rows that may never be read again. Well-conditioned ones need only the float64 kernel."""
     if not rows.count:
         return Summary(np.zeros((3, rows.p + 1, rows.width)), np.full(rows.width, ALL_ZERO), 0, ROUNDING)
-    if may_round and rows.count > max(BLOCK_ROWS, 2 * rows.p):
+    work = rows.count * gram_work(rows.p, rows.width - rows.p)
+    if may_round and work > _LEAST_ROUNDED_WORK and rows.count > 2 * rows.p:
         quick = QuickFit(rows)
         if quick.inverse_norm <= _WELL_CONDITIONED and quick.growth <= MOST_GROWTH:
             return QuickSummary.of(rows, quick).widen()
