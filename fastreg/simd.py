@@ -22,6 +22,7 @@ _features = get_host_cpu_features() if _chosen is None else _chosen
 LANES = 8 if "+avx512f" in _features.split(",") else 4
 # A tile's sums, with the vectors that feed them, fit in the registers: 16 of AVX2, 32 of AVX-512 or NEON.
 TILE = 4 if LANES == 8 else 3
+NARROW = TILE // 2
 
 _DOUBLE, _INT = ir.DoubleType(), ir.IntType(32)
 _STORED = {FLOAT64: _DOUBLE, FLOAT32: ir.FloatType(), INT64: ir.IntType(64)}
@@ -126,8 +127,10 @@ def read_two_columns(builder: Any, address: Any, stride: Any, kind: Any) -> Any:
 
 @_instruction(types.void)
 def prefetch(builder: Any, addresses: Any, index: Any) -> None:
+    """Two cache lines, from the address at that index."""
     line = builder.inttoptr(builder.load(builder.gep(addresses.data, [index])), ir.IntType(8).as_pointer())
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(2), _INT(1))
+    for each in (line, builder.gep(line, [_INT(64)])):
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), each, _INT(0), _INT(2), _INT(1))
 
 
 @_instruction(types.intp)
@@ -225,14 +228,14 @@ def empty_tile(builder: Any, _matrix: Any) -> Any:
     return cgutils.pack_array(builder, [_VECTOR(None)] * len(_tile))
 
 
-def _load_rows(builder: Any, matrix: Any, first: Any, column: Any) -> list[Any]:
-    rows = [builder.add(first, first.type(offset)) for offset in range(TILE)]
+def _load_rows(builder: Any, matrix: Any, first: Any, column: Any, count: int = TILE) -> list[Any]:
+    rows = [builder.add(first, first.type(offset)) for offset in range(count)]
     return [builder.load(_at(builder, matrix, row, column), align=8) for row in rows]
 
 
 def _extend(builder: Any, tile: Any, left: list[Any], right: list[Any]) -> Any:
     sums = cgutils.unpack_tuple(builder, tile)
-    for across in range(TILE):
+    for across in range(len(right)):
         for down in range(across + 1 if left is right else TILE):
             index = down * TILE + across
             sums[index] = _math(builder, "fmuladd", left[down], right[across], sums[index])
@@ -243,6 +246,12 @@ def _extend(builder: Any, tile: Any, left: list[Any], right: list[Any]) -> Any:
 def extend_tile(builder: Any, tile: Any, A: Any, i: Any, B: Any, j: Any, column: Any) -> Any:
     """Add LANES more terms to the dot products of A's rows from i with B's rows from j."""
     return _extend(builder, tile, _load_rows(builder, A, i, column), _load_rows(builder, B, j, column))
+
+
+@_instruction(_tile)
+def extend_narrow_tile(builder: Any, tile: Any, A: Any, i: Any, B: Any, j: Any, column: Any) -> Any:
+    """The same for NARROW of B's rows."""
+    return _extend(builder, tile, _load_rows(builder, A, i, column), _load_rows(builder, B, j, column, NARROW))
 
 
 @_instruction(_tile)

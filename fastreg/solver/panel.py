@@ -14,7 +14,7 @@ from fastreg.simd import LANES
 
 BLOCK_ROWS = 256
 _NEAR_ROWS = 64  # whose cache lines last until their every column is read
-_CACHE_LINE = 64
+_LINE_PAIR = 128
 KINDS = {
     np.dtype(np.float64): simd.FLOAT64,
     np.dtype(np.float32): simd.FLOAT32,
@@ -75,7 +75,7 @@ def pack(layout: np.ndarray, first: int, rows: int, step: int, panel: np.ndarray
 
 @helper
 def list_lines(layout: np.ndarray, first: int, rows: int, lines: np.ndarray) -> int:
-    """Write the addresses of those rows' cache lines, as many as fit, and return their number."""
+    """Write the addresses of those rows' cache lines in pairs, as many as fit, and return their number."""
     count, lines[0, 0] = 0, layout[0, ADDRESS]
     for group in range(layout.shape[0]):
         near, inner = layout[group, ROW_STRIDE], rows
@@ -85,7 +85,7 @@ def list_lines(layout: np.ndarray, first: int, rows: int, lines: np.ndarray) -> 
             near, inner, far, outer = far, outer, near, inner
         if far == near * inner:
             inner, outer = inner * outer, 1
-        gap = max(near, _CACHE_LINE)
+        gap = max(near, _LINE_PAIR)
         each = min(max(0, (near * inner + gap - 1) // gap), lines.shape[1] // 2)
         for run in range(outer):
             if count + each <= lines.shape[1]:

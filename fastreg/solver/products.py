@@ -4,7 +4,7 @@ import numpy as np
 
 from fastreg import simd
 from fastreg.jit import helper
-from fastreg.simd import LANES, TILE
+from fastreg.simd import LANES, NARROW, TILE
 
 STRIP = 12  # rows that stay in the nearest cache while the others stream past them
 
@@ -51,12 +51,17 @@ def add_products(
     """
     down, across = (height + TILE - 1) // TILE, (width + TILE - 1) // TILE
     steps = (down * across - upper * down * (down - 1) // 2) * (length // LANES)
-    progress, pace = 0, (line_count << 16) // steps
+    progress, pace = 0, min((line_count << 16) // steps, 1 << 16)
     for strip in range(0, height, STRIP):
         for j in range(upper * strip, width, TILE):
             for i in range(strip, min(min(strip + STRIP, height), j + 1 if upper else height), TILE):
                 tile = simd.empty_tile(out)
-                if upper and i == j:
+                if width - j <= NARROW:
+                    for k in range(0, length, LANES):
+                        tile = simd.extend_narrow_tile(tile, A, i, B, j, k)
+                        simd.prefetch(lines, progress >> 16)
+                        progress += pace
+                elif upper and i == j:
                     for k in range(0, length, LANES):
                         tile = simd.extend_diagonal_tile(tile, A, i, k)
                         simd.prefetch(lines, progress >> 16)
