@@ -8,7 +8,7 @@ import numpy as np
 from fastreg import inputs, textbook
 from fastreg.inputs import Table
 from fastreg.registry import Cost, find, register
-from fastreg.solver import small, squared_error
+from fastreg.solver import dense_weights, small, squared_error
 from fastreg.solver.fit import Want, fit_rows
 from fastreg.solver.generalised import rank_of, rows_of
 from fastreg.solver.result import Fit
@@ -36,8 +36,10 @@ def gls(X: Any, y: Any, weights: Any = None, *, covariance: Any = None, method: 
     Give W as `weights`: a vector, or a dense or sparse positive semi-definite matrix. Or give its inverse as
     `covariance`: a vector of variances, a positive definite matrix, or one of `fastreg.covariance`.
     """
-    if method == "auto" and covariance is None and (b := small.try_arrays(X, y, weights)) is not None:
-        return b
+    if method == "auto" and covariance is None:
+        route = dense_weights if type(weights) is np.ndarray and weights.ndim == 2 else small
+        if (b := route.try_arrays(X, y, weights)) is not None:
+            return b
     return _coefficients("gls", method, X, y, one_of(weights=weights, covariance=covariance))
 
 

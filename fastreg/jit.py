@@ -9,6 +9,10 @@ from typing import Any
 import numba
 from numba.extending import register_jitable
 
+# For `entry`. The first two take every order and stride, so nothing compiles twice.
+MATRIX, VECTOR = (numba.types.Array(numba.float64, dimensions, "A", readonly=True) for dimensions in (2, 1))
+RESULT = numba.types.Array(numba.float64, 2, "C")
+
 
 @cache
 def _digest(folder: Path) -> str:
@@ -26,6 +30,16 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder: compile in each process
         return numba.njit(**options)(function)
+
+
+def entry(*kinds: Any) -> Callable[[Callable[..., Any]], Callable[[], Callable[..., Any]]]:
+    """A kernel for small inputs, called as `f()(arguments)`. It skips numba's dispatch, and so checks no type."""
+
+    def define(function: Callable[..., Any]) -> Callable[[], Callable[..., Any]]:
+        dispatcher = kernel(function)
+        return cache(lambda: dispatcher.compile(kinds))
+
+    return define
 
 
 def summing_kernel(function: Callable[..., Any]) -> Any:
@@ -47,3 +61,8 @@ def allocating_helper(function: Callable[..., Any]) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """A helper that is always merged into its caller, so that vectors stay in registers."""
     return helper(function, forceinline=True)
+
+
+def merged(function: Callable[..., Any]) -> Any:
+    """A helper that calls kernels. It is pasted into its callers, or those would be optimised once more."""
+    return numba.njit(inline="always")(function)

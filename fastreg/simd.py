@@ -251,7 +251,9 @@ def extend_tile(builder: Any, tile: Any, A: Any, i: Any, B: Any, j: Any, column:
 @_instruction(_tile)
 def extend_narrow_tile(builder: Any, tile: Any, A: Any, i: Any, B: Any, j: Any, column: Any) -> Any:
     """The same for NARROW of B's rows."""
-    return _extend(builder, tile, _load_rows(builder, A, i, column), _load_rows(builder, B, j, column, NARROW))
+    return _extend(
+        builder, tile, _load_rows(builder, A, i, column), _load_rows(builder, B, j, column, NARROW)
+    )
 
 
 @_instruction(_tile)

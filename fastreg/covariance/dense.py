@@ -21,18 +21,8 @@ class Dense(Factored):
     def __init__(self, name: str, matrix: Any) -> None:
         table = inputs.square(name, matrix)
         self.size = size = table.shape[0]
-        copies = 1 if len(table.groups) == 1 and table.groups[0].dtype == float else 2
-        inputs.require_memory(8 * copies * size**2, f"factoring {name}, a {size:,} x {size:,} matrix,")
-        values, half = table.dense(), np.zeros((size, size))
-        values = values.T if values.flags.f_contiguous else values
-
-        def fill(first: int, last: int) -> np.ndarray:
-            return np.array(_symmetrise(values, first, last, half))
-
-        gap, largest, total = reduce_parts(fill, size, max(_TILE, (1 << 18) // size), np.maximum)
-        if not np.isfinite(total):
-            table.require_finite()
-        require_symmetric(name, gap, largest)
+        inputs.require_memory(8 * size**2, f"factoring {name}, a {size:,} x {size:,} matrix,")
+        symmetrise(table, half := np.zeros((size, size)))
         variances = half.diagonal().copy()
         self._L, failed = scipy.linalg.lapack.dpotrf(half.T, lower=True, clean=False, overwrite_a=True)
         if failed:
@@ -52,15 +42,32 @@ class Dense(Factored):
         return scipy.linalg.blas.dtrsm(1.0, self._L, table.dense(), lower=True)
 
 
+def symmetrise(table: Table, half: np.ndarray | None) -> None:
+    """Refuse a matrix that is not finite or not symmetric, and write its symmetric part's upper triangle."""
+    size, in_place = table.shape[0], len(table.groups) == 1 and table.groups[0].dtype == float
+    inputs.require_memory(0 if in_place else 16 * size**2, f"converting {table.name} to float64")
+    values, out = table.dense(), np.empty((0, 0)) if half is None else half
+    values = values.T if values.flags.f_contiguous else values
+
+    def fill(first: int, last: int) -> np.ndarray:
+        return np.array(_symmetrise(values, first, last, out))
+
+    gap, largest, total = reduce_parts(fill, size, max(_TILE, (1 << 18) // size), np.maximum)
+    if not np.isfinite(total):
+        table.require_finite()
+    require_symmetric(table.name, gap, largest)
+
+
 @kernel
 def _symmetrise(matrix: np.ndarray, first: int, last: int, half: np.ndarray) -> tuple[float, float, float]:
-    """Fill those rows of the upper triangle. The last result is finite if all that was read is."""
+    """For those rows of the upper triangle. The last result is finite if all that was read is."""
     gap = largest = total = 0.0
     for left in range(first, len(matrix), _TILE):
         for i in range(first, last):
             for j in range(np.uintp(max(i, left)), np.uintp(min(left + _TILE, len(matrix)))):
                 above, below = matrix[i, j], matrix[j, i]
-                half[i, j] = above / 2 + below / 2
+                if len(half):
+                    half[i, j] = above / 2 + below / 2
                 if above != below:  # as NaN always is
                     gap, total = max(gap, abs(above - below)), total + abs(above - below)
                 if abs(above) > largest:

@@ -7,10 +7,10 @@ import scipy
 
 from fastreg.covariance import AR, Toeplitz
 from fastreg.covariance.base import Factored, require_symmetric
+from fastreg.covariance.dense import symmetrise
 from fastreg.inputs import Table, require_memory
-from fastreg.solver.panel import KINDS
 from fastreg.solver.projection import project
-from fastreg.solver.quadratic_form import quadratic_form
+from fastreg.solver.quadratic_form import looks_symmetric, quadratic_form
 from fastreg.solver.rows import THREADED_WORK, Rows
 from fastreg.threads import reduce_parts
 from fastreg.weighting import Weighting, WeightMatrix
@@ -45,13 +45,11 @@ def _whiten(covariance: Factored, rows: Rows) -> list[np.ndarray]:
 
 
 def _dense_products(W: Table, V: np.ndarray, count: int) -> np.ndarray:
-    in_place = len(W.groups) == 1 and W.groups[0].dtype in KINDS
-    require_memory(0 if in_place else 8 * W.shape[0] ** 2, "converting weights to float64")
-    products, gap, largest = quadratic_form(W.groups[0] if in_place else W.dense(), V, count)
-    if not np.isfinite(products).all():
-        W.require_finite()
-    require_symmetric(W.name, gap, largest)
-    return products
+    """W is read again only if the products give cause."""
+    products = quadratic_form(W, V, count)
+    if not looks_symmetric(products, W.shape[0]):
+        symmetrise(W, None)
+    return products / 2 + products.T / 2
 
 
 def _sparse_products(W: "scipy.sparse.csr_array", V: np.ndarray, count: int) -> np.ndarray:

@@ -82,7 +82,7 @@ def accumulate(
                     centre = simd.splat(0.0 if j == constant else shift[0, j])
                     simd.store(panel, j, row, (simd.load(panel, j, row) - centre) * root)
         count = list_lines(layout, start + rows, min(BLOCK_ROWS, last - start - rows), lines)
-        add_products(run, panel, p, panel, width, length, True, lines, count)
+        add_products(run, panel, p, panel, width, 0, length, True, lines, count)
         for j in range(p, width):
             run[-1, j] += dot(panel, j, panel, j, length)
         if last - first > _RUN_ROWS and ((start + rows - first) % _RUN_ROWS == 0 or start + rows == last):

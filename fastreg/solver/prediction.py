@@ -8,7 +8,7 @@ from fastreg import simd
 from fastreg.inputs import Table
 from fastreg.jit import kernel
 from fastreg.simd import LANES
-from fastreg.solver.panel import BLOCK_ROWS, KINDS, describe, new_panel, pack
+from fastreg.solver.panel import BLOCK_ROWS, KINDS, describe, list_lines, new_panel, pack
 from fastreg.threads import reduce_parts
 
 _THREADED_CELLS = 1 << 18
@@ -45,15 +45,19 @@ def _fill(layout: np.ndarray, first: int, last: int, B: np.ndarray, out: np.ndar
     """Returns whether every result is finite."""
     p, zero = B.shape[1] - 1, simd.splat(0.0)
     block = min(BLOCK_ROWS, max(LANES, (4096 // p) & -LANES), last - first)
-    panel, zeros = new_panel(p + 1, block), zero
+    panel, zeros, lines = new_panel(p + 1, block), zero, np.empty((1, 1024), np.intp)
     for start in range(first, last, max(block, 1)):
         rows = min(block, last - start)
-        pack(layout, start, rows, 1, panel)
+        length = pack(layout, start, rows, 1, panel)
+        fetched = list_lines(layout, start + rows, min(block, last - start - rows), lines)
+        progress, pace = 0, min((fetched << 16) // (len(B) * p * length // LANES), 1 << 16)
         for k in range(len(B)):
             for row in range(0, rows, LANES):
                 total = zero
                 for j in range(p):
                     total = simd.multiply_add(simd.load(panel, j, row), simd.splat(B[k, j]), total)
+                    simd.prefetch(lines, progress >> 16)
+                    progress += pace
                 zeros = simd.multiply_add(total, zero, zeros)
                 if len(B) == 1 and row + LANES <= rows:
                     simd.store(out, start + row, 0, total + simd.splat(B[k, p]))

@@ -39,35 +39,36 @@ def add_products(
     height: int,
     B: np.ndarray,
     width: int,
-    length: int,
+    first: int,
+    last: int,
     upper: bool,
     lines: np.ndarray,
     line_count: int,
 ) -> None:
-    """out[i, j] += A[i] @ B[j], for j >= i alone if `upper`, where B is A.
+    """out[i, j] += A[i, first:last] @ B[j, first:last], for j >= i alone if `upper`, where B is A.
 
     Tiles overhang, so all three need spare rows. The cache lines that the caller needs next are fetched
     meanwhile, at an even pace.
     """
     down, across = (height + TILE - 1) // TILE, (width + TILE - 1) // TILE
-    steps = (down * across - upper * down * (down - 1) // 2) * (length // LANES)
+    steps = (down * across - upper * down * (down - 1) // 2) * ((last - first) // LANES)
     progress, pace = 0, min((line_count << 16) // steps, 1 << 16)
     for strip in range(0, height, STRIP):
         for j in range(upper * strip, width, TILE):
             for i in range(strip, min(min(strip + STRIP, height), j + 1 if upper else height), TILE):
                 tile = simd.empty_tile(out)
                 if width - j <= NARROW:
-                    for k in range(0, length, LANES):
+                    for k in range(first, last, LANES):
                         tile = simd.extend_narrow_tile(tile, A, i, B, j, k)
                         simd.prefetch(lines, progress >> 16)
                         progress += pace
                 elif upper and i == j:
-                    for k in range(0, length, LANES):
+                    for k in range(first, last, LANES):
                         tile = simd.extend_diagonal_tile(tile, A, i, k)
                         simd.prefetch(lines, progress >> 16)
                         progress += pace
                 else:
-                    for k in range(0, length, LANES):
+                    for k in range(first, last, LANES):
                         tile = simd.extend_tile(tile, A, i, B, j, k)
                         simd.prefetch(lines, progress >> 16)
                         progress += pace

@@ -1,94 +1,77 @@
-"""V W V' for a dense W, in one read that also measures its asymmetry.
-
-Each tile of W is added to its mirror image before it is multiplied, which halves the arithmetic.
-"""
+"""V W V' for a dense W, in one read of it."""
 
 import numpy as np
 
 from fastreg import simd
-from fastreg.jit import helper, kernel
-from fastreg.simd import LANES
-from fastreg.solver.panel import (
-    ADDRESS,
-    COLUMN_STRIDE,
-    COLUMNS,
-    ROW_STRIDE,
-    describe,
-    list_lines,
-    new_panel,
-    pack,
-)
-from fastreg.solver.products import add_products
+from fastreg.covariance.base import MOST_ASYMMETRY
+from fastreg.inputs import Table
+from fastreg.jit import kernel
+from fastreg.simd import LANES, TILE
+from fastreg.solver.panel import new_panel
+from fastreg.solver.products import add_multiple, add_products
 from fastreg.threads import reduce_parts
 
-_HEIGHT, _LENGTH = 64, 256  # of a tile
-_THREADED_CELLS = 1 << 17
+_PART_WORK = 1 << 23
+_MOST_VECTORS = 32  # more would not stay in cache, and are left to BLAS
+_LENGTH = 256  # of a piece of W, which is TILE rows high: memory is faster in a few long rows than in many
+_PAIRS = TILE * _LENGTH // 16  # of cache lines in a piece
+_BLAS_CELLS = 1 << 22
+_FAINT = 1e-4
 
 
-def quadratic_form(W: np.ndarray, V: np.ndarray, count: int) -> tuple[np.ndarray, float, float]:
-    """For the first `count` rows of a panel. Also returns W's largest asymmetry and its largest entry."""
-    size, layout = len(W), describe([W, W.T])
+def quadratic_form(W: Table, V: np.ndarray, count: int) -> np.ndarray:
+    """For the first `count` rows of the panel V. The result may be transposed."""
+    size = W.shape[0]
+    if len(W.groups) == 1 and W.groups[0].flags.f_contiguous:
+        W = Table(W.name, [W.groups[0].T])
+    if count > _MOST_VECTORS or size < TILE:
+        vectors, step = V[:count, :size], _BLAS_CELLS // size + 1
+        with np.errstate(all="ignore"):
+            images = np.hstack([vectors @ W.rows(first, first + step).T for first in range(0, size, step)])
+            return images @ vectors.T
 
-    def merge(a: tuple[np.ndarray, float, float], b: tuple[np.ndarray, float, float]) -> tuple:
-        return a[0] + b[0], max(a[1], b[1]), max(a[2], b[2])
+    def part(first: int, last: int) -> np.ndarray:
+        top = min(first, last - TILE)
+        rows = np.ascontiguousarray(W.rows(top, last))
+        rows.flags.writeable = False  # so that one compiled kernel serves every input
+        return _share(rows, top, first, V, count)
 
-    step = size if W.size <= _THREADED_CELLS else _HEIGHT
-    half, gap, largest = reduce_parts(
-        lambda first, last: _upper_half(layout, size, first, last, V, count), size, step, merge
-    )
-    return (half[:count, :count] + half[:count, :count].T) / 2, gap, largest
-
-
-@helper
-def _window(layout: np.ndarray, top: int, height: int, left: int, both: np.ndarray) -> None:
-    """The layout of those columns of W and then of W', from row `left`."""
-    for side in range(2):
-        for field in range(layout.shape[1]):
-            both[side, field] = layout[side, field]
-        both[side, ADDRESS] += top * layout[side, COLUMN_STRIDE] + left * layout[side, ROW_STRIDE]
-        both[side, COLUMNS] = height
+    step = (_PART_WORK // (size * (count + 8) * TILE) + 4) * TILE
+    return np.ascontiguousarray(reduce_parts(part, size, step, np.add)[:count, :count])
 
 
 @kernel
-def _upper_half(
-    layout: np.ndarray, size: int, first: int, last: int, V: np.ndarray, count: int
-) -> tuple[np.ndarray, float, float]:
-    """The share of rows `first` to `last` of W + W', from the diagonal rightwards."""
-    half, tile, near = new_panel(count, count), new_panel(2 * _HEIGHT, _LENGTH), new_panel(count, _LENGTH)
-    both, lines = layout.copy(), np.empty((1, 2 * _HEIGHT * _LENGTH // 8 + 2 * _LENGTH), np.intp)
-    gap = largest = simd.splat(0.0)
-    for top in range(first, last, _HEIGHT):
-        height, image = min(_HEIGHT, last - top), new_panel(count, _HEIGHT)
-        left, span = top, height
-        while left < size:
-            _window(layout, top, height, left, both)
-            length = pack(both, 0, span, 1, tile)
-            share = simd.splat(0.5 if left == top else 1.0)  # the tile on the diagonal is its own image
-            for i in range(height):
-                for k in range(0, length, LANES):
-                    below, above = simd.load(tile, i, k), simd.load(tile, height + i, k)
-                    gap = simd.larger_magnitude(gap, above - below)
-                    largest = simd.larger_magnitude(largest, above)
-                    simd.store(tile, i, k, (above + below) * share)
-            _copy(V, count, left, length, near)
-            following = min(_LENGTH, size - left - span)
-            fetched = list_lines(both, span, following, lines) if following else list_lines(both, 0, 1, lines)
-            add_products(image, near, count, tile, height, length, False, lines, fetched)
-            left, span = left + span, following
-        length = (height + LANES - 1) & -LANES
+def _share(rows: np.ndarray, top: int, first: int, V: np.ndarray, count: int) -> np.ndarray:
+    """That of W's rows from `first`. At least TILE rows are given, from row `top`."""
+    total, image, lines = new_panel(count, count), new_panel(TILE, count), np.zeros((1, _PAIRS), np.intp)
+    size, whole = rows.shape[1], rows.shape[1] & -LANES
+    for wanted in range(first - top, len(rows), TILE):
+        start = min(wanted, len(rows) - TILE)
+        piece = rows[start : start + TILE]
+        for row in range(TILE):
+            for i in range(count):
+                tail = 0.0
+                for k in range(whole, size):
+                    tail += piece[row, k] * V[i, k]
+                image[row, i] = tail
+        for left in range(0, whole, _LENGTH):
+            right = min(whole, left + _LENGTH)
+            following = simd.address_of(piece) + 8 * (right if right < whole else TILE * size)
+            for pair in range(_PAIRS):
+                lines[0, pair] = following + pair % TILE * 8 * size + pair // TILE * 128
+            add_products(image, piece, TILE, V, count, left, right, False, lines, _PAIRS)
         for i in range(count):
-            for k in range(height, length):
-                image[i, k] = 0.0
-        _copy(V, count, top, length, near)
-        add_products(half, image, count, near, count, length, False, lines, 0)
-    widest = biggest = 0.0
-    for lane in range(LANES):
-        widest, biggest = max(widest, simd.lane(gap, lane)), max(biggest, simd.lane(largest, lane))
-    return half, widest, biggest
+            for row in range(wanted - start, TILE):
+                add_multiple(total, i, V[i, top + start + row], image, row, (count + LANES - 1) & -LANES)
+    return total
 
 
-@helper
-def _copy(V: np.ndarray, count: int, first: int, length: int, out: np.ndarray) -> None:
-    for i in range(count):
-        for k in range(0, length, LANES):
-            simd.store(out, i, k, simd.load(V, i, first + k))
+@kernel
+def looks_symmetric(products: np.ndarray, size: int) -> bool:
+    """Whether they are finite, and show far less asymmetry than one entry of W just over the limit would."""
+    symmetric = True
+    for i in range(len(products)):
+        for j in range(i + 1):
+            scale = simd.sqrt(abs(products[i, i] * products[j, j]))
+            symmetric &= abs(products[i, j] - products[j, i]) <= _FAINT * MOST_ASYMMETRY / size * scale
+    return symmetric

@@ -3,16 +3,14 @@
 Each `try_` function gives None where the general route must decide: bad input too.
 """
 
-from collections.abc import Callable
-from functools import cache
+import math
 from typing import Any
 
 import numpy as np
-from numba import types
 
 from fastreg import simd
 from fastreg.inputs import FLOAT64
-from fastreg.jit import helper, kernel
+from fastreg.jit import MATRIX, RESULT, VECTOR, entry, helper, merged
 from fastreg.solver import cholesky
 from fastreg.solver.fit import most_condition
 from fastreg.solver.gram import accumulate, choose_shift
@@ -43,18 +41,32 @@ def try_error(X: Any, y: Any) -> float | None:
     return float(B[0, -1]) / len(X) if B is not None and B[0, -1] >= 0 else None
 
 
-def _try(X: Any, y: Any, weights: Any) -> np.ndarray | None:
+def are_plain(X: Any, y: Any) -> bool:
+    """Whether they are a tall float64 matrix and a float64 vector to match."""
     if not (type(X) is type(y) is np.ndarray and X.dtype is y.dtype is FLOAT64 and X.ndim == 2):
+        return False
+    rows, p = X.shape
+    return y.shape == (rows,) and 0 < p <= rows
+
+
+def _try(X: Any, y: Any, weights: Any) -> np.ndarray | None:
+    if not are_plain(X, y):
         return None
     rows, p = X.shape
     if weights is None:
         weights = _NO_WEIGHTS
     elif not (type(weights) is np.ndarray and weights.dtype is FLOAT64 and weights.shape == (rows,)):
         return None
-    if y.shape != (rows,) or not 0 < p <= rows or rows * gram_work(p, 1) > THREADED_WORK:
+    if rows * gram_work(p, 1) > THREADED_WORK:
         return None
     B = np.empty((1, p + 1))
-    return B if _compiled()(X, y, weights, _MOST_CONDITION, B) else None
+    return B if _solve()(X, y, weights, B) else None
+
+
+@entry(MATRIX, VECTOR, VECTOR, RESULT)
+def _solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray, B: np.ndarray) -> bool:
+    _, gram, shift, constant = shifted_gram(X, y, weights)
+    return growth_of(gram, shift, constant, len(X), B) <= cholesky.MOST_GROWTH
 
 
 @helper
@@ -63,8 +75,11 @@ def _describe(layout: np.ndarray, group: int, address: int, down: int, across: i
     layout[group, COLUMNS], layout[group, KIND] = columns, simd.FLOAT64
 
 
-@kernel
-def _solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray, condition: float, B: np.ndarray) -> bool:
+@merged
+def shifted_gram(
+    X: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
+    """The layout, and then what `quick.shifted_gram` gives."""
     (rows, p), weighted = X.shape, len(weights) > 0
     layout = np.empty((2 + weighted, FIELDS), np.intp)
     _describe(layout, 0, simd.address_of(X), X.strides[0], X.strides[1], p)
@@ -73,15 +88,16 @@ def _solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray, condition: float, 
         _describe(layout, 2, simd.address_of(weights), weights.strides[0], 0, 1)
     shift, constant = choose_shift(layout, rows, p, p + 1, weighted)
     first = np.intp(0)  # a literal would compile the kernels a second time
-    gram, L = accumulate(layout, first, rows, p, p + 1, weighted, shift, constant), new_panel(p, p)
-    if gram[-1, 0] or not cholesky.factor(gram, L, first, p):
-        return False
-    growth, inverse_norm, gain = cholesky.solve(gram, L, shift, constant, rows <= BLOCK_ROWS, B)
-    return growth <= cholesky.MOST_GROWTH and gain * simd.sqrt(inverse_norm) <= condition
+    return layout, accumulate(layout, first, rows, p, p + 1, weighted, shift, constant), shift, constant
 
 
-@cache
-def _compiled() -> Callable[..., bool]:
-    """One signature takes every order and stride, so nothing compiles twice. It checks no type."""
-    matrix, column = (types.Array(types.float64, dimensions, "A", readonly=True) for dimensions in (2, 1))
-    return _solve.compile((matrix, column, column, types.float64, types.float64[:, ::1]))
+@merged
+def growth_of(gram: np.ndarray, shift: np.ndarray, constant: int, rows: int, B: np.ndarray) -> float:
+    """Solve into B, and return the growth of rounding errors: infinite if another route must decide."""
+    p = B.shape[1] - 1
+    L, growth = new_panel(p, p), math.inf
+    if not gram[-1, 0] and cholesky.factor(gram, L, np.intp(0), p):
+        found, inverse_norm, gain = cholesky.solve(gram, L, shift, constant, rows <= BLOCK_ROWS, B)
+        if gain * simd.sqrt(inverse_norm) <= _MOST_CONDITION:
+            growth = found
+    return growth

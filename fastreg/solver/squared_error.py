@@ -2,20 +2,18 @@
 
 import math
 import operator
-from collections.abc import Callable
-from functools import cache
+from typing import Any
 
 import numpy as np
-from numba import types
 
 from fastreg import simd
 from fastreg.inputs import FLOAT64, Table
-from fastreg.jit import inline, kernel
+from fastreg.jit import VECTOR, entry, inline, kernel
 from fastreg.simd import LANES
 from fastreg.solver.panel import KINDS
 from fastreg.threads import reduce_parts
 
-THREADED_VALUES = 1 << 18
+_THREADED_VALUES = 1 << 20
 _MOST_PART_VALUES = 1 << 21
 _CONVERTED_VALUES = 1 << 15
 _RUN = 2048  # short runs of additions keep rounding errors from piling up
@@ -32,7 +30,7 @@ def mean_square(y: Table, y_hat: Table, divisor: int) -> float:
     y.require_finite()
     y_hat.require_finite()
     pairs = zip(y.chunks(), y_hat.chunks(), strict=True)  # the sum overflowed, but the mean may not
-    shrunk = sum(for_vectors()(a.ravel() * _SHRINK, b.ravel() * _SHRINK) for (_, a), (_, b) in pairs)
+    shrunk = sum(_sum_whole()(a.ravel() * _SHRINK, b.ravel() * _SHRINK) for (_, a), (_, b) in pairs)
     return shrunk / divisor / _SHRINK**2
 
 
@@ -48,7 +46,7 @@ def _sum_tables(y: Table, y_hat: Table) -> float:
         some, others = y.rows(first, last), y_hat.rows(first, last)
         if some.strides[0] < some.strides[1]:
             some, others = some.T, others.T
-        return for_vectors()(some.ravel(), others.ravel())
+        return _sum_whole()(some.ravel(), others.ravel())
 
     step = max(_CONVERTED_VALUES // y.shape[1] + 1, 1024 * (len(y.groups) + len(y_hat.groups) > 2))
     return reduce_parts(converted, y.shape[0], step, operator.add)
@@ -56,7 +54,7 @@ def _sum_tables(y: Table, y_hat: Table) -> float:
 
 def _sum_vectors(a: np.ndarray, b: np.ndarray) -> float:
     columns = [(each.ctypes.data, each.strides[0], KINDS[each.dtype]) for each in (a, b)]
-    step = len(a) if len(a) <= THREADED_VALUES else min(_MOST_PART_VALUES, len(a) // 4 + 1)
+    step = len(a) if len(a) <= _THREADED_VALUES else min(_MOST_PART_VALUES, len(a) // 4 + 1)
     return reduce_parts(lambda first, last: _sum_part(*columns, first, last), len(a), step, operator.add)
 
 
@@ -89,20 +87,13 @@ def _sum_part(a: Column, b: Column, first: int, last: int) -> float:
     return _sum(a, b, first, last)
 
 
-@kernel
+@entry(VECTOR, VECTOR)
 def _sum_whole(a: np.ndarray, b: np.ndarray) -> float:
     kind = np.intp(simd.FLOAT64)
     return _sum((simd.address_of(a), a.strides[0], kind), (simd.address_of(b), b.strides[0], kind), 0, len(a))
 
 
-@cache
-def for_vectors() -> Callable[[np.ndarray, np.ndarray], float]:
-    """It checks nothing: both must be float64 vectors of one length."""
-    vector = types.Array(types.float64, 1, "A", readonly=True)
-    return _sum_whole.compile((vector, vector))
-
-
-def try_small(y: object, y_hat: object) -> float | None:
+def try_small(y: Any, y_hat: Any) -> float | None:
     """The MSE of two short float64 vectors, where checking them in full would take longer than this."""
     if (
         type(y) is type(y_hat) is np.ndarray
@@ -110,6 +101,6 @@ def try_small(y: object, y_hat: object) -> float | None:
         and y.ndim == y_hat.ndim == 1
     ):
         count = len(y)
-        if 0 < count == len(y_hat) <= THREADED_VALUES and (total := for_vectors()(y, y_hat)) < math.inf:
+        if 0 < count == len(y_hat) <= _THREADED_VALUES and (total := _sum_whole()(y, y_hat)) < math.inf:
             return total / count
     return None
