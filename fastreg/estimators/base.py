@@ -31,6 +31,14 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
             partial(_predict_chunk, self.coef_, self.intercept_), X, self.coef_.shape[:-1]
         )
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², averaged over the targets. Dask collections are scored where they lie."""
+        if not inputs.any_dask(X, y, sample_weight):
+            return super().score(X, y, sample_weight)
+        from fastreg.solver.cluster import r_squared
+
+        return r_squared(y, self.predict(X), sample_weight)
+
 
 def _predict_chunk(coefficients: np.ndarray, intercept: Any, X: Any) -> np.ndarray:
     return predict(coefficients, intercept, inputs.matrix("X", X, allow_no_rows=True))
