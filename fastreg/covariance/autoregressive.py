@@ -52,7 +52,7 @@ class AR(Factored):
         order: Literal["C", "F"] = "F" if abs(values.strides[0]) < abs(values.strides[1]) else "C"
         flat = values.ravel(order)
         flat.flags.writeable = False  # so that one compiled kernel serves every input
-        white = np.empty(len(flat))
+        white: np.ndarray = np.empty(len(flat))
         _subtract_lags(flat, 1 if order == "F" else values.shape[1], self._coefficients, white)
         white = white.reshape(values.shape, order=order)
         if start == 0:
