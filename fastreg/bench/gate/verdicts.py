@@ -13,7 +13,7 @@ from fastreg.bench.units import memory
 
 CONFIDENCE = 0.99
 TRIM = 0.2
-FEWEST_PAIRS = 5
+FEWEST_PAIRS, FEWEST_PAIRS_IF_SLOWER = 5, 10  # a few processes in a row can be unlucky alike
 LOST_DIGITS = 1.5
 LOST_DIGITS_ILL_CONDITIONED = 2.0  # there, summing in another order can move a whole digit
 EXPONENT_RISE = 0.25
@@ -181,7 +181,7 @@ def judge(trial: Trial, threshold: float, comparisons: int) -> Judgement:
                 trial, growth, comparisons
             )
             clear &= sure
-        clear &= len(trial.log_ratios) >= FEWEST_PAIRS
+        clear &= len(trial.log_ratios) >= (FEWEST_PAIRS_IF_SLOWER if verdict == "slower" else FEWEST_PAIRS)
     if head.digits is not None and head.digits < WRONG_BELOW and not trial.case.ill_conditioned:
         verdict, clear, note = "broken", True, f"a wrong answer, with {head.digits:.1f} correct digits"
     doubtful = verdict == "inconclusive" and (
