@@ -24,7 +24,7 @@ class ShiftedGram(NamedTuple):
 
 def shifted_gram(rows: Rows, may_shift: bool = True) -> ShiftedGram:
     if may_shift and not rows.whiten:
-        sample = rows.sample()
+        sample = rows.part(0, rows.count, gram.sample_step(rows.count))
         shift, constant = gram.choose_shift(sample.layout, sample.last, rows.p, rows.width, rows.weighted)
     else:
         shift, constant = np.zeros((4, rows.width)), NO_CONSTANT

@@ -9,7 +9,6 @@ import numpy as np
 
 from fastreg.inputs import FLOAT64, Table
 from fastreg.solver.cholesky import LEAST_SQUARES, MOST_SQUARES
-from fastreg.solver.gram import sample_step
 from fastreg.solver.panel import BLOCK_ROWS, KINDS, describe
 from fastreg.threads import reduce_parts
 
@@ -109,32 +108,26 @@ class Rows:
         """Of the largest weight's root."""
         return 0 if self.weights is None else int(np.frexp(self.weights.max())[1]) // 2
 
-    def values(self, first: int, last: int) -> list[np.ndarray]:
-        """Groups of columns, without the weights, in dtypes that kernels read."""
+    def values(self, first: int, last: int, step: int = 1) -> list[np.ndarray]:
+        """Groups of columns, without the weights, in dtypes that kernels read. Whitened rows take no step."""
         if self.whiten:
             groups = [self.whiten(table, first, last) for table in self.tables]
         else:
-            groups = [_readable(group[first:last]) for table in self.tables for group in table.groups]
+            groups = [_readable(group[first:last:step]) for table in self.tables for group in table.groups]
         if self.exponents is None:
             return groups
         joined = np.hstack(groups, dtype=FLOAT64)
         if self.weights is not None:
-            joined[self.weights[first:last] == 0] = 0  # such a row may be out of all proportion
+            joined[self.weights[first:last:step] == 0] = 0  # such a row may be out of all proportion
         return [np.ldexp(joined, -self.exponents, out=joined)]
 
-    def part(self, first: int, last: int) -> Part:
+    def part(self, first: int, last: int, step: int = 1) -> Part:
+        """Rows that can be read in place come whole, whatever the step."""
         if self._layout is not None:
             return Part(self._layout, first, last, self._groups)
-        groups = self.values(first, last)
+        groups = self.values(first, last, step)
         if self.weights is not None:
-            groups.append(self.weights[first:last, None])
-        return Part(describe(groups), 0, last - first, groups)
-
-    def sample(self) -> Part:
-        """All the rows if they can be read in place, and otherwise a few that are evenly spread."""
-        if self._layout is not None:
-            return self.part(0, self.count)
-        groups = [_readable(group[:: sample_step(self.count)]) for group in self._groups]
+            groups.append(self.weights[first:last:step, None])
         return Part(describe(groups), 0, len(groups[0]), groups)
 
     def reduce(

@@ -13,6 +13,8 @@ import numpy as np
 from fastreg import inputs
 from fastreg.jit import helper, kernel
 from fastreg.registry import Cost, register
+from fastreg.solver.quick import shifted_gram
+from fastreg.solver.rows import Rows
 
 EPOCHS = 100_000
 TOL = 1e-10
@@ -103,46 +105,30 @@ def descend(
 
 
 def _moments(X: inputs.Table, Y: inputs.Table, fit_intercept: bool) -> Moments:
-    """An intercept is a column of ones after X."""
-    rows = X.shape[0]
-    groups = [*X.groups, *[np.broadcast_to(1.0, (rows, 1))] * fit_intercept, *Y.groups]
-    # Offsets from a typical value keep the digits that raw squares of a year or a timestamp would lose.
-    sample = np.sort(inputs.Table("sample", [group[:: rows // 64 + 1] for group in groups]).dense(), axis=0)
-    shift = sample[len(sample) // 2]
-    gram, unit = _shifted_gram(groups, shift), np.ones_like(shift)
-    squares = np.delete(gram.diagonal(), [X.shape[1]] * fit_intercept)
-    if not ((squares > 1e-200) & (squares < 1e200)).all():
-        X.require_finite()
-        Y.require_finite()
-        chunks = inputs.Table("columns", groups).chunks()
-        unit = np.max([np.abs(chunk - shift).max(axis=0) for _, chunk in chunks], axis=0)
-        unit[unit == 0] = 1.0
-        gram = _shifted_gram(groups, shift, unit)
-    offset = gram[-1, :-1] / rows
-    covariance = gram[:-1, :-1] / rows - np.outer(offset, offset)
+    """An intercept is a column of ones after X. The correlations of different targets mean nothing."""
+    rows = Rows(X, Y, intercept=True)
+    count, p, width = rows.count, rows.p, rows.width
+    inputs.require_memory(64 * width**2, f"a descent on {width - 1:,} columns")
+    gram, shift = _shifted_products(rows)
+    with np.errstate(over="ignore", under="ignore"):
+        exponents = rows.exponents_for(gram.diagonal() + count * shift**2)
+    if (scaled := rows.scaled(exponents)) is not rows:
+        gram, shift = _shifted_products(scaled)
+    offset = gram[p - 1] / count
+    covariance = gram / count - np.outer(offset, offset)
     deviation = np.sqrt(np.maximum(covariance.diagonal(), 0))
     divisor = np.where(deviation > 0, deviation, 1.0)
-    return Moments(shift + offset * unit, deviation * unit, covariance / divisor / divisor[:, None])
+    kept = np.arange(width) if fit_intercept else np.delete(np.arange(width), p - 1)
+    mean, deviation = np.ldexp([shift + offset, deviation], exponents)[:, kept]
+    return Moments(mean, deviation, (covariance / divisor / divisor[:, None])[kept][:, kept])
 
 
-@np.errstate(all="ignore")
-def _shifted_gram(groups: list[np.ndarray], shift: np.ndarray, unit: np.ndarray | None = None) -> np.ndarray:
-    """The Gram matrix of [(columns - shift) / unit, 1], a block of rows at a time."""
-    rows, width = len(groups[0]), len(shift) + 1
-    inputs.require_memory(64 * width**2, f"a descent on {width - 1:,} columns")
-    step = max(1024, (1 << 16) // width)
-    by_row = groups[0].shape[1] > 8 and groups[0].strides[1] < groups[0].strides[0]
-    buffer = np.ones((min(step, rows), width), order="C" if by_row else "F")
-    gram = np.zeros((width, width))
-    for first in range(0, rows, step):
-        block, last = buffer[: rows - first], 0
-        for group in groups:
-            columns, last = slice(last, last + group.shape[1]), last + group.shape[1]
-            np.subtract(group[first : first + step], shift[columns], out=block[:, columns])
-        if unit is not None:
-            block[:, :-1] /= unit
-        gram += block.T @ block
-    return gram
+def _shifted_products(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """The Gram matrix in full, and what was taken off each column: nothing, for the ones."""
+    (upper, shifts, ones), p, width = shifted_gram(rows), rows.p, rows.width
+    gram, shift = np.diag(upper[-1, :width]), shifts[0, :width].copy()
+    gram[:p], shift[ones] = upper[:p, :width], 0
+    return np.where(np.tri(width, dtype=bool), gram.T, gram), shift
 
 
 def _objective(moments: Moments, size: int) -> _Objective:

@@ -11,7 +11,7 @@ from fastreg.bench.gate.plan import Case
 from fastreg.bench.gate.verdicts import Growth, Observation, Trial, exit_status, interval, judge
 from fastreg.bench.harness import Workload
 
-WOBBLE = np.array([-1, 1, -0.5, 0.5, 0, -0.2, 0.2, 0])
+WOBBLE = np.array([-1, 1, -0.5, 0.5, 0, -0.2, 0.2, 0, -0.6, 0.6])
 
 
 def trial(ratio=1.0, noise=0.005, n=10_000, seconds=1e-3, data="synthetic", base=None, head=None):
