@@ -94,6 +94,9 @@ def solve(
         return Solved(fit_chunks(X, y, given, intercept, want), outline("X", X), outline("y", y))
     features, targets = inputs.regression(X, y)
     weighting = given.checked(features.shape[0]) if given else None
+    only_coefficients = want == "coefficients" and not (intercept or keep_summary)
+    if only_coefficients and (B := small.try_tables(features, targets, weighting)) is not None:
+        return Solved(Fit(B, features.shape[1]), features, targets)
     rows = rows_of(features, targets, weighting, intercept)
     if want == "stderr" and isinstance(weighting, WeightMatrix):
         rows.observations = rank_of(weighting)

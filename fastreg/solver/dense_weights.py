@@ -19,7 +19,7 @@ def try_arrays(X: Any, y: Any, W: np.ndarray) -> np.ndarray | None:
     if not (small.are_plain(X, y) and W.dtype is FLOAT64 and W.shape == (len(X), len(X))):
         return None
     B = np.empty((1, X.shape[1] + 1))
-    promising, V, gram, shift, constant = _prepare()(X, y, W.diagonal(), B)
+    promising, V, gram, shift, constant = _prepare()(X, y[:, None], W.diagonal(), B)
     if promising and _finish(
         quadratic_form(Table("W", [W]), V, B.shape[1]), gram, shift, constant, len(X), B
     ):
@@ -27,19 +27,25 @@ def try_arrays(X: Any, y: Any, W: np.ndarray) -> np.ndarray | None:
     return None
 
 
-@entry(MATRIX, VECTOR, VECTOR, RESULT)
+@entry(MATRIX, MATRIX, VECTOR, RESULT)
 def _prepare(
-    X: np.ndarray, y: np.ndarray, diagonal: np.ndarray, B: np.ndarray
+    X: np.ndarray, Y: np.ndarray, diagonal: np.ndarray, B: np.ndarray
 ) -> tuple[bool, np.ndarray, np.ndarray, np.ndarray, int]:
     """The shifted columns. A fit with W's diagonal alone tells whether reading W this way is likely to pay."""
     rows, p = X.shape
-    layout, gram, shift, constant = small.shifted_gram(X, y, diagonal)
+    layout, gram, shift, constant = small.shifted_gram(X, Y, diagonal)
     V = new_panel(p + 1, rows)
     pack(layout[:2], 0, rows, 1, V)
     for j in range(0 if constant == NO_CONSTANT else p + 1):
         for row in range(0 if j == constant else rows):
             V[j, row] -= shift[0, j]
-    return small.growth_of(gram, shift, constant, rows, B) <= cholesky.MOST_GROWTH, V, gram, shift, constant
+    return (
+        small.solve_into(B, gram, shift, constant, rows, 1.0) <= small.MOST_CONDITION,
+        V,
+        gram,
+        shift,
+        constant,
+    )
 
 
 @kernel
@@ -58,5 +64,5 @@ def _finish(
     return (
         looks_symmetric(products, rows)
         and cholesky.factor(gram, new_panel(p + 1, p + 1), np.intp(0), p + 1)
-        and small.growth_of(gram, shift, constant, rows, B) * cancellation <= cholesky.MOST_GROWTH
+        and small.solve_into(B, gram, shift, constant, rows, cancellation) <= small.MOST_CONDITION
     )

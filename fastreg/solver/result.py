@@ -26,6 +26,9 @@ class Fit(NamedTuple):
     summary: Summary | QuickSummary | None = None  # from which more rows can be added
 
     def warn(self, labels: Sequence[Any] | None, intercept: bool, stacklevel: int) -> None:
+        if not (len(self.dependent) or len(self.nearly_dependent)):
+            return
+
         def names(columns: Sequence[int]) -> str:
             own = [int(j) for j in columns if j < self.coefficients.shape[1] - intercept]
             text = ", ".join(str(j) if labels is None else repr(labels[j]) for j in own[:_MOST_NAMES])
@@ -44,5 +47,4 @@ class Fit(NamedTuple):
                 f"X has a linear dependence, within its rounding, in {names(self.nearly_dependent)}; it was "
                 "solved as given, so those coefficients mostly reflect rounding. Drop one of the columns"
             )
-        if findings:
-            warnings.warn(". ".join(findings), RankWarning, stacklevel=stacklevel + 1)
+        warnings.warn(". ".join(findings), RankWarning, stacklevel=stacklevel + 1)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from fastreg import simd
-from fastreg.inputs import FLOAT64
+from fastreg.covariance.base import Factored
+from fastreg.inputs import FLOAT64, Table
 from fastreg.jit import MATRIX, RESULT, VECTOR, entry, helper, merged
 from fastreg.solver import cholesky
 from fastreg.solver.fit import most_condition
@@ -24,21 +25,40 @@ from fastreg.solver.panel import (
     ROW_STRIDE,
     new_panel,
 )
-from fastreg.solver.rows import ROUNDING, THREADED_WORK, gram_work
+from fastreg.solver.rows import ROUNDING, THREADED_WORK, gram_work, resolution_of
+from fastreg.weighting import Weighting
 
+MOST_CONDITION = most_condition(ROUNDING)
 _NO_WEIGHTS = np.empty(0)
-_MOST_CONDITION = most_condition(ROUNDING)
+_MOST_COPIED_CELLS = 1 << 15
 
 
 def try_arrays(X: Any, y: Any, weights: Any = None) -> np.ndarray | None:
-    """The coefficients, for float64 arrays and one target."""
-    B = _try(X, y, weights)
+    """The coefficients, for float64 arrays and one target, ahead of any other check."""
+    B = _try_plain(X, y, weights)
     return None if B is None else B[0, :-1]
 
 
 def try_error(X: Any, y: Any) -> float | None:
-    B = _try(X, y, None)
+    B = _try_plain(X, y, None)
     return float(B[0, -1]) / len(X) if B is not None and B[0, -1] >= 0 else None
+
+
+def try_tables(X: Table, Y: Table, weighting: Weighting) -> np.ndarray | None:
+    """A row of coefficients for each target, if a float64 copy costs less than reading the input in place."""
+    rows, p = X.shape
+    if rows < p or rows * (p + Y.shape[1]) > _MOST_COPIED_CELLS:
+        return None
+    if isinstance(weighting, Factored):
+        columns = weighting.whiten(Table("X and y", [*X.groups, *Y.groups]))
+        features, targets, weighting = columns[:, :p], columns[:, p:], None
+    elif weighting is None or isinstance(weighting, np.ndarray):
+        features, targets = X.dense(), Y.dense()
+    else:
+        return None
+    B = np.empty((Y.shape[1], p + 1))
+    condition = _solve()(features, targets, _NO_WEIGHTS if weighting is None else weighting, B)
+    return B[:, :-1] if condition <= most_condition(resolution_of(X)) else None
 
 
 def are_plain(X: Any, y: Any) -> bool:
@@ -49,7 +69,7 @@ def are_plain(X: Any, y: Any) -> bool:
     return y.shape == (rows,) and 0 < p <= rows
 
 
-def _try(X: Any, y: Any, weights: Any) -> np.ndarray | None:
+def _try_plain(X: Any, y: Any, weights: Any) -> np.ndarray | None:
     if not are_plain(X, y):
         return None
     rows, p = X.shape
@@ -60,13 +80,13 @@ def _try(X: Any, y: Any, weights: Any) -> np.ndarray | None:
     if rows * gram_work(p, 1) > THREADED_WORK:
         return None
     B = np.empty((1, p + 1))
-    return B if _solve()(X, y, weights, B) else None
+    return B if _solve()(X, y[:, None], weights, B) <= MOST_CONDITION else None
 
 
-@entry(MATRIX, VECTOR, VECTOR, RESULT)
-def _solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray, B: np.ndarray) -> bool:
-    _, gram, shift, constant = shifted_gram(X, y, weights)
-    return growth_of(gram, shift, constant, len(X), B) <= cholesky.MOST_GROWTH
+@entry(MATRIX, MATRIX, VECTOR, RESULT)
+def _solve(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, B: np.ndarray) -> float:
+    _, gram, shift, constant = shifted_gram(X, Y, weights)
+    return solve_into(B, gram, shift, constant, len(X), 1.0)
 
 
 @helper
@@ -77,27 +97,29 @@ def _describe(layout: np.ndarray, group: int, address: int, down: int, across: i
 
 @merged
 def shifted_gram(
-    X: np.ndarray, y: np.ndarray, weights: np.ndarray
+    X: np.ndarray, Y: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, int]:
     """The layout, and then what `quick.shifted_gram` gives."""
-    (rows, p), weighted = X.shape, len(weights) > 0
+    (rows, p), width, weighted = X.shape, X.shape[1] + Y.shape[1], len(weights) > 0
     layout = np.empty((2 + weighted, FIELDS), np.intp)
     _describe(layout, 0, simd.address_of(X), X.strides[0], X.strides[1], p)
-    _describe(layout, 1, simd.address_of(y), y.strides[0], 0, 1)
+    _describe(layout, 1, simd.address_of(Y), Y.strides[0], Y.strides[1], Y.shape[1])
     if weighted:
         _describe(layout, 2, simd.address_of(weights), weights.strides[0], 0, 1)
-    shift, constant = choose_shift(layout, rows, p, p + 1, weighted)
+    shift, constant = choose_shift(layout, rows, p, width, weighted)
     first = np.intp(0)  # a literal would compile the kernels a second time
-    return layout, accumulate(layout, first, rows, p, p + 1, weighted, shift, constant), shift, constant
+    return layout, accumulate(layout, first, rows, p, width, weighted, shift, constant), shift, constant
 
 
 @merged
-def growth_of(gram: np.ndarray, shift: np.ndarray, constant: int, rows: int, B: np.ndarray) -> float:
-    """Solve into B, and return the growth of rounding errors: infinite if another route must decide."""
+def solve_into(
+    B: np.ndarray, gram: np.ndarray, shift: np.ndarray, constant: int, rows: int, noise: float
+) -> float:
+    """Returns the condition number, or infinity if B is inaccurate. `gram` has `noise` times the usual errors."""
     p = B.shape[1] - 1
-    L, growth = new_panel(p, p), math.inf
+    L, condition = new_panel(p, p), math.inf
     if not gram[-1, 0] and cholesky.factor(gram, L, np.intp(0), p):
-        found, inverse_norm, gain = cholesky.solve(gram, L, shift, constant, rows <= BLOCK_ROWS, B)
-        if gain * simd.sqrt(inverse_norm) <= _MOST_CONDITION:
-            growth = found
-    return growth
+        growth, inverse_norm, gain = cholesky.solve(gram, L, shift, constant, rows <= BLOCK_ROWS, B)
+        if growth * noise <= cholesky.MOST_GROWTH:
+            condition = gain * simd.sqrt(inverse_norm)
+    return condition

@@ -57,8 +57,10 @@ def test_every_form_at_any_shape(form, p, spare, targets, as_frame):
     rng, n = np.random.default_rng(spare), 2 * p - 1 + spare
     X, Y = rng.normal(size=(n, p)), rng.normal(size=(n, targets))
     covariance, dense = covariance_of(form, n, rng)
-    B = fastreg.gls(pd.DataFrame(X) if as_frame else X, Y, covariance=covariance)
-    assert digits(B, X, Y, np.linalg.inv(dense)) >= 11
+    given, W = pd.DataFrame(X) if as_frame else X, np.linalg.inv(dense)
+    assert digits(fastreg.gls(given, Y, covariance=covariance), X, Y, W) >= 11
+    model = fastreg.GLS(covariance=covariance, fit_intercept=False, stderr=True).fit(given, Y)
+    assert digits(model.coef_.T, X, Y, W) >= 11
 
 
 @given(

@@ -43,7 +43,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("n", [13, 2500])
+@pytest.mark.parametrize("n", [13, 7001])
 def test_every_form_gives_the_float64_answer(form, n, rng):
     X, y = rng.integers(0, 120, (n, 5)), rng.integers(0, 120, n)
     given, target = FORMS[form](X), FORMS[form](y)
