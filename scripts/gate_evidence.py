@@ -64,8 +64,8 @@ SERIES = {
     "identical-busy": ("gate", "base", 5),
     "slowdown": ("gate", "slowdown", 10),
     **{plant: ("gate", plant, 1) for plant in FINDINGS},
-    "asv-identical": ("asv", "twin", 3),
-    "asv-slowdown": ("asv", "slowdown", 3),
+    "asv-identical": ("asv", "twin", 2),
+    "asv-slowdown": ("asv", "slowdown", 2),
 }
 
 

@@ -62,7 +62,8 @@ class Pair:
         return list(self.pool.map(attempt, (0, 1)))
 
     def select(self, side: int, case: plan.Case, core: int) -> None:
-        cpus = self.cpus if case.threaded else [self.cpus[core % len(self.cpus)]]
+        first = core % len(self.cpus)
+        cpus = self.cpus[first:] + self.cpus[:first] if case.threaded else [self.cpus[first]]
         self.workers[side].ask(
             "select", case.workload.problem, case.method, self.exams[case.workload][1], cpus
         )

@@ -67,6 +67,19 @@ def map_file(path: str) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
 
 
+def place_threads(cpus: list[int]) -> None:
+    """Start this thread on the first core, and keep the others off it if there are more.
+
+    Left to the scheduler, one side's threads can share a core with a busy neighbour for life, and the other's not.
+    """
+    if hasattr(os, "sched_setaffinity"):
+        for thread in os.listdir("/proc/self/task"):
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread), cpus[1:] or cpus)
+        os.sched_setaffinity(0, cpus[:1])
+        os.sched_setaffinity(0, cpus)  # a library counts the cores that its caller may use
+
+
 class Server:
     def __init__(self, repository: Path) -> None:
         self.harness, self.root = load_harness(), Path.cwd()
@@ -118,10 +131,8 @@ class Server:
         self.confine(cpus)
 
     def confine(self, cpus: list[int]) -> None:
-        if hasattr(os, "sched_setaffinity"):
-            for thread in os.listdir("/proc/self/task"):
-                with suppress(ProcessLookupError):
-                    os.sched_setaffinity(int(thread), cpus)
+        self.cpus = cpus
+        place_threads(cpus)
         if self.limiter:
             self.limiter.restore_original_limits()
         self.limiter = self.libraries(len(sys.modules)).limit(limits=1) if len(cpus) == 1 else None
@@ -137,6 +148,8 @@ class Server:
         return values if values.dtype.kind in "fiu" else None if answer is None else repr(answer)
 
     def time(self, calls: int) -> float:
+        if len(self.cpus) > 1:
+            place_threads(self.cpus)
         return self.timer.timeit(calls) / calls
 
     def peak_bytes(self) -> int:
