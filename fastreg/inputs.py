@@ -99,7 +99,7 @@ def table(name: str, value: Any) -> Table:
         if library == "polars" and _is_instance(value, "polars", "DataFrame") and value.width:
             columns = [_numbers(name, column.to_numpy(), column.name) for column in value.get_columns()]
             return Table(name, [column[:, None] for column in columns], value.columns)
-        value = _array(name, value)
+        value = value.to_numpy() if _is_instance(value, "pandas", "Series") else _array(name, value)
     if value.ndim not in (1, 2):
         raise ValueError(f"{name} must have 1 or 2 dimensions, but has shape {value.shape}")
     if value.dtype is not FLOAT64:
@@ -193,10 +193,13 @@ def _is_instance(value: object, library: str, kind: str) -> bool:
 
 
 def _pandas_table(name: str, frame: Any) -> Table:
-    if frame.size <= _SMALL_FRAME_CELLS:
-        values = frame.to_numpy()
-        # pandas hands out a read-only view when the frame is a single array, and a copy otherwise.
-        if not values.flags.writeable and values.dtype.kind in "fiub":
+    """Whole, if that is a view or a small float64 copy, since pandas takes long to hand out each column."""
+    head = frame if frame.size <= _SMALL_FRAME_CELLS else frame.iloc[:1]
+    values = head.to_numpy()
+    if values.dtype.kind in "fiub":
+        if not values.flags.writeable:  # how pandas 3 hands out a view
+            return Table(name, [values if head is frame else frame.to_numpy()], frame.columns.tolist())
+        if head is frame and all(kind in (FLOAT64, np.int64) for kind in set(frame.dtypes.array)):
             return Table(name, [values], frame.columns.tolist())
     columns = [_numbers(name, column.to_numpy(), label)[:, None] for label, column in frame.items()]
     return Table(name, columns, frame.columns.tolist())

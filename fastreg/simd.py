@@ -8,6 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import config, types
 from numba.core import cgutils
@@ -153,6 +154,12 @@ def aligned(_context: Any, kind: Any) -> Any:
         return matrix._getvalue()
 
     return kind(kind), generate
+
+
+def aligned_zeros(rows: int, columns: int) -> np.ndarray:
+    """For Python to call. Unlike numba, numpy asks the system for huge pages, which are far quicker to touch."""
+    memory = np.zeros(rows * columns + 7)
+    return memory[-memory.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
 
 
 @_instruction(vector)

@@ -76,17 +76,17 @@ class Given(NamedTuple):
             raise ValueError(
                 f"{name} has shape {value.shape}, but X has {rows} rows; it must be {(rows, rows)}"
             )
-        matrix = scipy.sparse.csr_array(value)
+        matrix = value if isinstance(value, scipy.sparse.csr_array) else scipy.sparse.csr_array(value)
         inputs.table(name, matrix.data[:1])  # refuses complex numbers
-        if matrix.dtype != FLOAT64 or not matrix.has_canonical_format:
-            matrix = matrix.astype(FLOAT64)  # a copy, since scipy tidies a matrix in place
-            matrix.sum_duplicates()
+        matrix = (
+            matrix if matrix.dtype == FLOAT64 else matrix.copy().astype(FLOAT64)
+        )  # which tidies its input
         if not (finite := np.isfinite(matrix.data)).all():
             at = finite.argmin()
             row, cause = np.searchsorted(matrix.indptr, at, "right") - 1, inputs.name_of(matrix.data[at])
             raise ValueError(f"{name} contains {cause} at row {row}, column {matrix.indices[at]}")
         diagonal = self._vector(inputs.table(f"the diagonal of {name}", matrix.diagonal()))
-        if np.count_nonzero(matrix.data) == np.count_nonzero(diagonal):
+        if matrix.nnz <= rows and np.count_nonzero(matrix.data) == np.count_nonzero(diagonal):
             return diagonal
         if name == "covariance":
             raise TypeError(

@@ -30,10 +30,8 @@ def factorise(values: np.ndarray, starts: np.ndarray, reach: int) -> int | None:
 
 def substitute(values: np.ndarray, starts: np.ndarray, table: Table) -> np.ndarray:
     """The factor's inverse times the table."""
-    cells, step = math.prod(table.shape), _CHUNK_CELLS // table.shape[1] + 1
-    memory = np.empty(cells + 7)
     # Each row is read just after it is written, which is slow for a vector that straddles two cache lines.
-    white = memory[-memory.ctypes.data % 64 // 8 :][:cells].reshape(table.shape)
+    white, step = simd.aligned_zeros(*table.shape), _CHUNK_CELLS // table.shape[1] + 1
     for first in range(0, len(white), step):
         white[first : first + step] = table.rows(first, first + step)
         _substitute(values, starts, white, first, min(len(white), first + step))

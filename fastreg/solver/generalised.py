@@ -12,6 +12,7 @@ from fastreg.inputs import Table, require_memory
 from fastreg.solver.projection import project
 from fastreg.solver.quadratic_form import looks_symmetric, quadratic_form
 from fastreg.solver.rows import THREADED_WORK, Rows
+from fastreg.solver.sparse_form import sparse_form
 from fastreg.threads import reduce_parts
 from fastreg.weighting import Weighting, WeightMatrix
 
@@ -53,15 +54,10 @@ def _dense_products(W: Table, V: np.ndarray, count: int) -> np.ndarray:
 
 
 def _sparse_products(W: "scipy.sparse.csr_array", V: np.ndarray, count: int) -> np.ndarray:
-    require_symmetric("weights", np.abs((W - W.T).data).max(initial=0), np.abs(W.data).max())
-    vectors = V[:count, : W.shape[0]]
-
-    def some(first: int, last: int) -> list[np.ndarray]:
-        return [W @ vector for vector in vectors[first:last]]
-
-    images = reduce_parts(some, count, max(1, int(THREADED_WORK / 10 / W.nnz)), list.__add__)
-    products = np.array(images) @ vectors.T
-    return (products + products.T) / 2
+    products = sparse_form(W, V, count)
+    if not looks_symmetric(products, W.shape[0]):
+        require_symmetric("weights", np.abs((W - W.T).data).max(initial=0), np.abs(W.data).max())
+    return products / 2 + products.T / 2
 
 
 def rank_of(W: WeightMatrix) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from fastreg import simd
 from fastreg.jit import helper, kernel
 from fastreg.simd import LANES
-from fastreg.solver.panel import BLOCK_ROWS, list_lines, new_panel, pack
+from fastreg.solver.panel import ADDRESS, BLOCK_ROWS, KIND, ROW_STRIDE, list_lines, new_panel, pack
 from fastreg.solver.products import add_multiple, add_products, dot
 
 NO_CONSTANT = -1
@@ -55,6 +55,18 @@ def _holds(panel: np.ndarray, j: int, rows: int, value: float) -> bool:
     return same
 
 
+@helper
+def _add_in_place(x_address: int, y_address: int, gram: np.ndarray) -> None:
+    """A block of one column and one target, whose three products cost less than a copy would."""
+    xx = xy = yy = simd.splat(0.0)
+    for offset in range(0, 8 * BLOCK_ROWS, 8 * LANES):
+        x, y = simd.read(x_address + offset, simd.FLOAT64), simd.read(y_address + offset, simd.FLOAT64)
+        xx, xy, yy = simd.multiply_add(x, x, xx), simd.multiply_add(x, y, xy), simd.multiply_add(y, y, yy)
+    gram[0, 0] += simd.total(xx)
+    gram[0, 1] += simd.total(xy)
+    gram[-1, 1] += simd.total(yy)
+
+
 @kernel
 def accumulate(
     layout: np.ndarray,
@@ -70,21 +82,29 @@ def accumulate(
     gram, panel = new_panel(p, width), new_panel(width + 1, min(BLOCK_ROWS, last - first))
     run = new_panel(p, width) if last - first > _RUN_ROWS else gram
     lines = np.empty((1, _MOST_LINES), np.intp)
+    two_vectors = width == len(layout) == 2 and p == 1 and constant == NO_CONSTANT
+    for group in range(2 * two_vectors):
+        two_vectors &= layout[group, ROW_STRIDE] == 8 and layout[group, KIND] == simd.FLOAT64
     for start in range(first, last, BLOCK_ROWS):
         rows = min(BLOCK_ROWS, last - start)
-        length = pack(layout, start, rows, 1, panel)
-        if constant != NO_CONSTANT:
-            run[-1, 0] += not _holds(panel, constant, rows, shift[0, constant])
-        if weighted or constant != NO_CONSTANT:
-            for row in range(0, length, LANES):
-                root = simd.sqrt(simd.load(panel, width, row)) if weighted else simd.ones_below(rows - row)
-                for j in range(width):
-                    centre = simd.splat(0.0 if j == constant else shift[0, j])
-                    simd.store(panel, j, row, (simd.load(panel, j, row) - centre) * root)
-        count = list_lines(layout, start + rows, min(BLOCK_ROWS, last - start - rows), lines)
-        add_products(run, panel, p, panel, width, 0, length, True, lines, count)
-        for j in range(p, width):
-            run[-1, j] += dot(panel, j, panel, j, length)
+        if two_vectors and rows == BLOCK_ROWS:
+            _add_in_place(layout[0, ADDRESS] + 8 * start, layout[1, ADDRESS] + 8 * start, run)
+        else:
+            length = pack(layout, start, rows, 1, panel)
+            if constant != NO_CONSTANT:
+                run[-1, 0] += not _holds(panel, constant, rows, shift[0, constant])
+            if weighted or constant != NO_CONSTANT:
+                for row in range(0, length, LANES):
+                    root = (
+                        simd.sqrt(simd.load(panel, width, row)) if weighted else simd.ones_below(rows - row)
+                    )
+                    for j in range(width):
+                        centre = simd.splat(0.0 if j == constant else shift[0, j])
+                        simd.store(panel, j, row, (simd.load(panel, j, row) - centre) * root)
+            count = list_lines(layout, start + rows, min(BLOCK_ROWS, last - start - rows), lines)
+            add_products(run, panel, p, panel, width, 0, length, True, lines, count)
+            for j in range(p, width):
+                run[-1, j] += dot(panel, j, panel, j, length)
         if last - first > _RUN_ROWS and ((start + rows - first) % _RUN_ROWS == 0 or start + rows == last):
             for i in range(len(run)):
                 add_multiple(gram, i, 1.0, run, i, width)

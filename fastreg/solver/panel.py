@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from fastreg import simd
-from fastreg.jit import allocating_helper, helper, kernel
+from fastreg.jit import allocating_helper, helper, inline
 from fastreg.simd import LANES
 
 BLOCK_ROWS = 256
@@ -31,15 +31,17 @@ def describe(groups: Sequence[np.ndarray]) -> np.ndarray:
     return np.array(fields, np.intp)
 
 
+@inline
+def panel_shape(columns: int, rows: int) -> tuple[int, int]:
+    """With room for a tile to overhang. An odd number of cache lines a row keeps rows from colliding."""
+    return columns + 4, ((rows + 10) // 8 | 1) * 8
+
+
 @allocating_helper
 def new_panel(columns: int, rows: int) -> np.ndarray:
-    """Zeros, with room for a tile to overhang. An odd number of cache lines a row keeps rows from colliding."""
-    return simd.aligned(np.zeros((columns + 5, ((rows + 10) // 8 | 1) * 8)))
-
-
-@kernel
-def panel_for_python(columns: int, rows: int) -> np.ndarray:
-    return new_panel(columns, rows)
+    """Zeros, in a kernel. Python calls `simd.aligned_zeros` with the same shape."""
+    height, length = panel_shape(columns, rows)
+    return simd.aligned(np.zeros((height + 1, length)))
 
 
 @helper

@@ -12,7 +12,7 @@ from fastreg import simd
 from fastreg.jit import kernel
 from fastreg.simd import LANES
 from fastreg.solver.gram import NO_CONSTANT, accumulate
-from fastreg.solver.panel import BLOCK_ROWS, describe, new_panel, pack, panel_for_python
+from fastreg.solver.panel import BLOCK_ROWS, describe, new_panel, pack, panel_shape
 from fastreg.solver.products import add_multiple
 from fastreg.solver.rows import THREADED_WORK, Rows
 from fastreg.threads import reduce_parts, run_parts
@@ -67,7 +67,7 @@ def _basis(
     groups: list[np.ndarray], correlations: np.ndarray, norms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     count, width = len(groups[0]), len(norms)
-    V = panel_for_python(min(count, width), count)
+    V = simd.aligned_zeros(*panel_shape(min(count, width), count))
     if count <= width:
         roots = np.sqrt(np.where(groups[-1] > 0, groups[-1], 1))
         V[:count, :count] = np.diag(1 / roots[:, 0])

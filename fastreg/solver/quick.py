@@ -8,7 +8,7 @@ from fastreg import simd
 from fastreg.jit import kernel
 from fastreg.solver import cholesky, gram
 from fastreg.solver.gram import NO_CONSTANT
-from fastreg.solver.panel import BLOCK_ROWS
+from fastreg.solver.panel import BLOCK_ROWS, panel_shape
 from fastreg.solver.rows import ROUNDING, Rows, gram_work
 
 _FACTOR_ROWS = 48  # stay in cache while the rows above stream past them
@@ -33,7 +33,7 @@ def shifted_gram(rows: Rows, may_shift: bool = True) -> ShiftedGram:
 
 
 def factorise(matrix: np.ndarray, p: int) -> np.ndarray | None:
-    L = np.zeros((p + 3, ((p + 10) // 8 | 1) * 8))
+    L = np.zeros(panel_shape(p, p))
     for first in range(0, p, _FACTOR_ROWS):
         if not cholesky.factor(matrix, L, first, min(p, first + _FACTOR_ROWS)):
             return None

@@ -169,8 +169,8 @@ class Rows:
 
         def largest(first: int, last: int) -> np.ndarray:
             columns = [column for group in self.values(first, last) for column in group.T]
-            roots = 1.0 if self.weights is None else np.ldexp(np.sqrt(self.weights[first:last]), -half - 1)
-            return np.array([np.abs(columns[j] * np.float64(roots)).max() for j in odd])
+            roots = _ONE if self.weights is None else np.ldexp(np.sqrt(self.weights[first:last]), -half - 1)
+            return np.array([np.abs(columns[j] * roots).max() for j in odd])
 
         sizes = reduce_parts(largest, self.count, max(1024, 4 * _CONVERTED_CELLS // self.width), np.maximum)
         if not np.isfinite(sizes).all():

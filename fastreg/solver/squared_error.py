@@ -36,7 +36,12 @@ def mean_square(y: Table, y_hat: Table, divisor: int) -> float:
 
 def _sum_tables(y: Table, y_hat: Table) -> float:
     a, b = y.groups[0], y_hat.groups[0]
-    if a.shape == b.shape == y.shape and a.dtype in KINDS and b.dtype in KINDS:
+    if (
+        a.size > _CONVERTED_VALUES // 8
+        and a.shape == b.shape == y.shape
+        and a.dtype in KINDS
+        and b.dtype in KINDS
+    ):
         if a.shape[1] == 1:
             return _sum_vectors(a[:, 0], b[:, 0])
         if a.flags.forc and a.strides == b.strides:

@@ -67,7 +67,7 @@ def test_a_dependence_that_float64_rounded(rng):
     X, y = easy(rng, 5000)
     X = np.column_stack([X, 0.1 * X[:, 0] + 0.7 * X[:, 1]])
     with pytest.warns(RankWarning, match="rank 4 of 5.* columns 0, 1, 4;"):
-        assert fastreg.ols(X, y) == pytest.approx(np.linalg.pinv(X) @ y, rel=1e-11)
+        assert fastreg.ols(X, y) == pytest.approx(np.linalg.pinv(X, 1e-12) @ y, rel=1e-11)
 
 
 def test_a_dependence_that_float32_rounded_is_solved_as_given(rng):
@@ -83,7 +83,7 @@ def test_more_columns_than_rows(repeated_rows, unit, rng):
     X, y = easy(rng, 40, 300)
     X[:repeated_rows] = X[-1]
     with pytest.warns(RankWarning, match=f"rank {40 - repeated_rows} of 300.* and 280 more"):
-        assert fastreg.ols(X * unit, y) * unit == pytest.approx(np.linalg.pinv(X) @ y, rel=1e-9)
+        assert fastreg.ols(X * unit, y) * unit == pytest.approx(np.linalg.pinv(X, 1e-12) @ y, rel=1e-9)
 
 
 def test_a_very_wide_problem_needs_no_square_matrix(rng):

@@ -73,7 +73,7 @@ def test_data_frames_and_the_estimator(client, rng):
 def test_several_targets_and_dependent_columns(client, rng):
     X, Y = easy(rng, 1000)[0][:, [0, 1, 1]], rng.normal(size=(1000, 3))
     with pytest.warns(fastreg.RankWarning, match="columns 1, 2;"):
-        assert fastreg.ols(chunked(X), chunked(Y)) == pytest.approx(np.linalg.pinv(X) @ Y, rel=1e-10)
+        assert fastreg.ols(chunked(X), chunked(Y)) == pytest.approx(np.linalg.pinv(X, 1e-12) @ Y, rel=1e-10)
 
 
 def test_predict_computes_nothing(client, rng):
