@@ -9,7 +9,7 @@ from fastreg.inputs import require_memory
 from fastreg.solver.basis import Basis
 from fastreg.solver.cholesky import MOST_GROWTH
 from fastreg.solver.least_norm import least_norm
-from fastreg.solver.quick import QuickFit
+from fastreg.solver.quick import MOST_REFINABLE, QuickFit
 from fastreg.solver.refine import Gradient, gradient_of, refine
 from fastreg.solver.result import Fit
 from fastreg.solver.rows import ROUNDING, Rows
@@ -19,7 +19,6 @@ from fastreg.solver.wide import WideProblem, interpolate
 Want = Literal["coefficients", "residuals", "stderr"]  # each includes those before it
 
 MOST_WIDE_SUMMARY = 256  # columns; a wider one would dwarf the data that it came from
-_MOST_REFINABLE = 1e11  # the inverse's norm; beyond it a more exact factor is cheaper than more steps
 _SUSPECT = 1e-12  # a dependence this close gets a warning; in data that was rounded on the way, it is exact
 
 
@@ -52,7 +51,7 @@ def most_condition(resolution: float) -> float:
 
 def _fit_quickly(rows: Rows, want: Want, keep_summary: bool) -> Fit | None:
     quick = QuickFit(rows)
-    if not (quick.inverse_norm <= _MOST_REFINABLE and quick.condition <= most_condition(rows.resolution)):
+    if not (quick.inverse_norm <= MOST_REFINABLE and quick.condition <= most_condition(rows.resolution)):
         return None
     B, squares = quick.coefficients, quick.residual_squares
     if not quick.growth <= MOST_GROWTH or (want == "residuals" and np.isnan(squares).any()):

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from fastreg import simd
-from fastreg.jit import kernel
+from fastreg.jit import helper, kernel
 from fastreg.solver import cholesky, gram
 from fastreg.solver.gram import NO_CONSTANT
 from fastreg.solver.panel import BLOCK_ROWS, panel_shape
 from fastreg.solver.rows import ROUNDING, Rows, gram_work
 
+MOST_REFINABLE = 1e11  # the inverse's norm; beyond it a more exact factor is cheaper than more steps
 _FACTOR_ROWS = 48  # stay in cache while the rows above stream past them
 
 
@@ -40,6 +41,12 @@ def factorise(matrix: np.ndarray, p: int) -> np.ndarray | None:
     return L
 
 
+@helper
+def contraction(inverse_norm: float, condition: float) -> float:
+    """The most of an error that a correction leaves."""
+    return 4 * ROUNDING * (inverse_norm + condition)
+
+
 class QuickFit:
     """`growth` and `inverse_norm` are infinite where the factor fails or a column is out of range."""
 
@@ -57,7 +64,7 @@ class QuickFit:
         self.coefficients, self.residual_squares = solution[:, :-1], solution[:, -1]
         self.norms = shift[2, : rows.width]
         self.condition = gain * self.inverse_norm**0.5
-        self.contraction = 4 * ROUNDING * (self.inverse_norm + self.condition)
+        self.contraction = contraction(self.inverse_norm, self.condition)
 
     def solve(self, vectors: np.ndarray) -> np.ndarray:
         """The Gram matrix's inverse times each row."""
@@ -66,11 +73,11 @@ class QuickFit:
         return self.correction(triples)
 
     def correction(self, gradient: np.ndarray) -> np.ndarray:
-        return _correction(self._L, self.gram.shift, self.gram.constant, gradient)
+        return correction(self._L, self.gram.shift, self.gram.constant, gradient)
 
 
 @kernel
-def _correction(L: np.ndarray, shift: np.ndarray, constant: int, gradient: np.ndarray) -> np.ndarray:
+def correction(L: np.ndarray, shift: np.ndarray, constant: int, gradient: np.ndarray) -> np.ndarray:
     targets, p = gradient.shape[1], gradient.shape[2] - 1
     step, ratios = np.zeros((targets, p)), np.zeros((1, p))
     for j in range(p):

@@ -1,10 +1,12 @@
 """Iterative refinement: a factor proposes corrections, and the original data judges them."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from fastreg.jit import helper, kernel
 from fastreg.solver import gradient, precise
 from fastreg.solver.rows import Rows
 
@@ -12,7 +14,7 @@ Gradient = Callable[[np.ndarray, bool], np.ndarray]
 
 _TOLERANCE = 3e-15
 _PAIR_ROUNDING = 1e-31
-_MOST_STEPS = 12
+MOST_STEPS = 12
 
 
 class Factor(Protocol):
@@ -37,31 +39,64 @@ def gradient_of(rows: Rows) -> Gradient:
 
 def refine(start: np.ndarray, factor: Factor, measure: Gradient, exact_residual: bool) -> Refined:
     """Until the coefficients are right to the last digits; with `exact_residual`, their residual as well."""
-    p = start.shape[1]
-    norms, target_norms = factor.norms[:p], factor.norms[p:]
-    B = np.zeros((3, *start.shape))
-    B[0] = start
-    floor = _PAIR_ROUNDING * target_norms
-    size = np.abs(start * norms).max(axis=1)
-    for _ in range(_MOST_STEPS):
-        thorough = bool((floor * factor.condition**2 > _TOLERANCE * size).any())
+    B, squares = np.zeros((3, *start.shape)), np.empty(len(start))
+    B[0], norms, condition = start, factor.norms, factor.condition
+    for _ in range(MOST_STEPS):
+        thorough = needs_thorough(B, norms, condition)
         measured = measure(B, thorough)
-        step = factor.correction(measured)
+        step = np.ascontiguousarray(factor.correction(measured))
         if not np.isfinite(step).all():
-            return Refined(start, target_norms, False)
-        precise.add(B, step[None])
-        size = np.abs(B[0] * norms).max(axis=1)
-        left = np.abs(step * norms).max(axis=1) * factor.contraction
-        done = left <= _TOLERANCE * size + floor
-        if not thorough:
-            done &= floor * factor.condition**2 <= _TOLERANCE * size
-        removed = step * measured[0, :, :p]
-        squares = measured[0, :, p] - removed.sum(axis=1)
+            return Refined(start, np.square(norms[start.shape[1] :]), False)
+        done = advance(B, step, measured, norms, factor.contraction, exact_residual, squares)
+        if done and (thorough or not needs_thorough(B, norms, condition)):
+            return Refined(B[0], squares, True)
+    return Refined(B[0], squares, False)
+
+
+@helper
+def _largest_term(B: np.ndarray, k: int, norms: np.ndarray) -> float:
+    largest = 0.0
+    for j in range(B.shape[1]):
+        largest = max(largest, abs(B[k, j] * norms[j]))
+    return largest
+
+
+@kernel
+def needs_thorough(B: np.ndarray, norms: np.ndarray, condition: float) -> bool:
+    """Whether the rounding of a gradient in pairs of floats would show in these coefficients."""
+    needed = False
+    for k in range(B.shape[1]):
+        error = _PAIR_ROUNDING * norms[B.shape[2] + k] * condition * condition
+        needed |= error > _TOLERANCE * _largest_term(B[0], k, norms)
+    return needed
+
+
+@kernel
+def advance(
+    B: np.ndarray,
+    step: np.ndarray,
+    measured: np.ndarray,
+    norms: np.ndarray,
+    contraction: float,
+    exact_residual: bool,
+    squares: np.ndarray,
+) -> bool:
+    """Take the step, write the residual sums of squares that it leaves, and say whether it was the last."""
+    p, done = step.shape[1], True
+    for k in range(len(step)):
+        removed = doubt = 0.0
+        for j in range(p):
+            precise.add_to(B, k, j, step[k, j])
+            B[0, k, j], B[1, k, j] = precise.two_sum(B[0, k, j], B[1, k, j] + B[2, k, j])
+            B[2, k, j] = 0.0
+            removed += step[k, j] * measured[0, k, j]
+            doubt += abs(step[k, j] * measured[0, k, j]) * contraction
+        size, floor = _largest_term(B[0], k, norms), _PAIR_ROUNDING * norms[p + k]
+        squares[k] = measured[0, k, p] - removed
+        done &= doubt < math.inf and _largest_term(step, k, norms) * contraction <= _TOLERANCE * size + floor
         if exact_residual:
-            doubt = np.abs(removed).sum(axis=1) * factor.contraction
-            vanishes = np.abs(squares) + doubt <= (floor + _PAIR_ROUNDING * size) ** 2 * p
-            done &= vanishes | (doubt <= _TOLERANCE * squares)
-            squares[vanishes] = 0
-        if done.all():
-            break
-    return Refined(B[0], squares, bool(done.all()))
+            least = floor + _PAIR_ROUNDING * size
+            if abs(squares[k]) + doubt <= least * least * p:
+                squares[k] = doubt = 0.0
+            done &= doubt <= _TOLERANCE * squares[k]
+    return done

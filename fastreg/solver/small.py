@@ -12,7 +12,7 @@ from fastreg import simd
 from fastreg.covariance.base import Factored
 from fastreg.inputs import FLOAT64, Table
 from fastreg.jit import MATRIX, RESULT, VECTOR, entry, helper, merged
-from fastreg.solver import cholesky
+from fastreg.solver import cholesky, gradient, quick, refine
 from fastreg.solver.fit import most_condition
 from fastreg.solver.gram import accumulate, choose_shift
 from fastreg.solver.panel import (
@@ -29,6 +29,7 @@ from fastreg.solver.rows import ROUNDING, THREADED_WORK, gram_work, resolution_o
 from fastreg.weighting import Weighting
 
 MOST_CONDITION = most_condition(ROUNDING)
+_REFINABLE = 1e300  # in place of a condition number
 _NO_WEIGHTS = np.empty(0)
 _MOST_COPIED_CELLS = 1 << 15
 
@@ -57,7 +58,9 @@ def try_tables(X: Table, Y: Table, weighting: Weighting) -> np.ndarray | None:
     else:
         return None
     B = np.empty((Y.shape[1], p + 1))
-    condition = _solve()(features, targets, _NO_WEIGHTS if weighting is None else weighting, B)
+    arguments = features, targets, _NO_WEIGHTS if weighting is None else weighting, B
+    if (condition := _solve()(*arguments)) == _REFINABLE:
+        condition = _refine()(*arguments)
     return B[:, :-1] if condition <= most_condition(resolution_of(X)) else None
 
 
@@ -80,13 +83,46 @@ def _try_plain(X: Any, y: Any, weights: Any) -> np.ndarray | None:
     if rows * gram_work(p, 1) > THREADED_WORK:
         return None
     B = np.empty((1, p + 1))
-    return B if _solve()(X, y[:, None], weights, B) <= MOST_CONDITION else None
+    if (condition := _solve()(X, y[:, None], weights, B)) == _REFINABLE:
+        condition = _refine()(X, y[:, None], weights, B)
+    return B if condition <= MOST_CONDITION else None
 
 
 @entry(MATRIX, MATRIX, VECTOR, RESULT)
 def _solve(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, B: np.ndarray) -> float:
     _, gram, shift, constant = shifted_gram(X, Y, weights)
     return solve_into(B, gram, shift, constant, len(X), 1.0)
+
+
+@entry(MATRIX, MATRIX, VECTOR, RESULT)
+def _refine(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, B: np.ndarray) -> float:
+    """It starts afresh, so that a program with only easy problems never compiles it."""
+    (rows, p), first = X.shape, np.intp(0)
+    layout, gram, shift, constant = shifted_gram(X, Y, weights)
+    L, triples, squares = new_panel(p, p), np.zeros((3, len(B), p)), np.empty(len(B))
+    cholesky.factor(gram, L, first, p)
+    _, inverse_norm, gain = cholesky.solve(gram, L, shift, constant, rows <= BLOCK_ROWS, B)
+    norms, condition, exact_residual = shift[2], gain * simd.sqrt(inverse_norm), np.bool_(False)
+    for k in range(len(B)):
+        for j in range(p):
+            triples[0, k, j] = B[k, j]
+    for _ in range(refine.MOST_STEPS):
+        thorough = refine.needs_thorough(triples, norms, condition)
+        measured = gradient.accumulate(
+            layout, first, rows, p, p + len(B), len(weights) > 0, triples, thorough
+        )
+        step, contraction = (
+            quick.correction(L, shift, constant, measured),
+            quick.contraction(inverse_norm, condition),
+        )
+        done = refine.advance(triples, step, measured, norms, contraction, exact_residual, squares)
+        if done and (thorough or not refine.needs_thorough(triples, norms, condition)):
+            for k in range(len(B)):
+                B[k, p] = math.nan
+                for j in range(p):
+                    B[k, j] = triples[0, k, j]
+            return condition
+    return math.inf
 
 
 @helper
@@ -115,11 +151,13 @@ def shifted_gram(
 def solve_into(
     B: np.ndarray, gram: np.ndarray, shift: np.ndarray, constant: int, rows: int, noise: float
 ) -> float:
-    """Returns the condition number, or infinity if B is inaccurate. `gram` has `noise` times the usual errors."""
+    """Returns the condition number, or a huge one if B is inaccurate. `gram` has `noise` times the usual errors."""
     p = B.shape[1] - 1
     L, condition = new_panel(p, p), math.inf
     if not gram[-1, 0] and cholesky.factor(gram, L, np.intp(0), p):
         growth, inverse_norm, gain = cholesky.solve(gram, L, shift, constant, rows <= BLOCK_ROWS, B)
         if growth * noise <= cholesky.MOST_GROWTH:
             condition = gain * simd.sqrt(inverse_norm)
+        elif inverse_norm <= quick.MOST_REFINABLE and gain * simd.sqrt(inverse_norm) <= MOST_CONDITION:
+            condition = _REFINABLE
     return condition

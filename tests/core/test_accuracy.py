@@ -15,6 +15,7 @@ seeds = st.integers(0, 2**32).map(np.random.default_rng)
 def test_twelve_digits_at_any_condition_and_residual(rng, p, spare, power, residual):
     X, y = conditioned(rng, p + spare, p, 10**power, residual)
     assert digits(fastreg.ols(X, y), X, y) >= 12
+    assert digits(fastreg.GLS(fit_intercept=False).fit(X, y).coef_, X, y) >= 12
 
 
 @pytest.mark.parametrize("condition", [1, 50, 1e4, 1e7, 1e10])
