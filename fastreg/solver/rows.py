@@ -16,7 +16,7 @@ Whiten = Callable[[Table, int, int], np.ndarray]
 
 ALL_ZERO = -5000  # the exponent of a column of zeros: below that of any number
 ROUNDING = float(np.finfo(float).eps)
-THREADED_WORK = 5e6  # multiplications; with fewer, waking a thread costs more than it saves
+THREADED_WORK = 1e7  # multiplications; with fewer, waking a thread costs more than it saves
 _MOST_PART_WORK = 1e9  # Ctrl-C is noticed between parts
 _MOST_PART_ROWS = 1 << 16
 _CONVERTED_CELLS = 1 << 17

@@ -18,7 +18,7 @@ _index = np.uintp  # spares each access numba's test for a negative index
 def sparse_form(W: Any, V: np.ndarray, count: int) -> np.ndarray:
     """For W in CSR form, and the first `count` rows of the panel V."""
     size = W.shape[0]
-    step = max(BLOCK_ROWS, int(2 * THREADED_WORK / count / (count + 8 * W.nnz / size))) + 7 & -8
+    step = max(BLOCK_ROWS, int(THREADED_WORK / count / (count + 8 * W.nnz / size))) + 7 & -8
 
     def part(first: int, last: int) -> np.ndarray:
         return _share(W.indptr, W.indices, W.data, first, last, V, count)
