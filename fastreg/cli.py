@@ -66,7 +66,7 @@ def _add_bench(parser: argparse.ArgumentParser) -> None:
     level = parser.add_mutually_exclusive_group()
     for name, text in (
         ("quick", "the four main problems at small sizes, in under 45 s (the default takes under 3 minutes)"),
-        ("full", "every problem, up to 100 million values, in about 8 minutes"),
+        ("full", "every problem, up to 100 million values, in about 5 minutes"),
     ):
         level.add_argument(f"--{name}", dest="level", action="store_const", const=name, help=text)
     for flag, metavar, text in (

@@ -22,9 +22,11 @@ CAUSES = {
     "unicode": "it is not UTF-8 text",
     "when sniffing": "its quotes do not pair up, or its lines end in a mix of CRLF and LF",
 }
+PARQUET = (".parquet", ".pq")
 TITLE_ROWS = 50  # how far down the header is looked for
 DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
 THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+THOUSANDS_POINT = r"[-+]?[1-9]\d{0,2}\.\d{3}"
 # A number dressed for display, such as $1,200 or 12 %. A column of them must not pass for text.
 DRESSED = re.compile(r"[-+−('$€£¥\s]*(\d+|\d{1,3}([,.'’\s]\d{3})+)([.,]\d+)?([eE][-+]?\d+)?[-%$€£¥)\s]*")
 
@@ -35,6 +37,7 @@ class Column:
     values: np.ndarray  # NaN where the cell is missing or odd
     odd: dict[int, str]  # by row: cells that are neither missing nor plain numbers
     dotted: bool  # whether a number has a decimal point
+    has_decimal_point: bool  # one that cannot be a thousands separator
 
     @property
     def numeric(self) -> bool:
@@ -97,7 +100,7 @@ def _find(name: str, header: list[str]) -> int:
 def _load(database: Any, path: Path, target: str) -> tuple[list[str], int]:
     """Fill the table `cells` with text. Returns the column names, and how many rows precede the data."""
     pattern = glob.escape(str(path.resolve()))  # DuckDB would expand * and [ ]
-    if path.suffix.lower() in (".parquet", ".pq"):
+    if path.suffix.lower() in PARQUET:
         source = database.read_parquet(pattern, hive_partitioning=False)
         source.project("COLUMNS(*)::VARCHAR").create("cells")
         return [name.strip() for name in source.columns], 0
@@ -128,13 +131,15 @@ def _column(database: Any, index: int, name: str, skipped: int) -> Column:
         numbers AS (SELECT cell, if(contains(cell, '_'), NULL, try_cast(cell AS DOUBLE)) AS x FROM texts)
         SELECT if(isfinite(x), x, 'nan'::DOUBLE) AS value,
             if(isfinite(x) OR list_contains($missing, lower(cell)), '', coalesce(cell, '')) AS odd,
-            coalesce(isfinite(x) AND contains(cell, '.'), false) AS dotted
+            coalesce(isfinite(x) AND contains(cell, '.'), false) AS dotted,
+            coalesce(regexp_full_match(cell, $grouped), false) AS grouped
         FROM numbers
         """,
-        {"typeset": TYPESET, "spaces": " \t\r\n", "missing": MISSING},
+        {"typeset": TYPESET, "spaces": " \t\r\n", "missing": MISSING, "grouped": THOUSANDS_POINT},
     ).fetchnumpy()
     odd = {int(row): cells["odd"][row] for row in np.flatnonzero(cells["odd"] != "")}
-    return Column(name, np.array(cells["value"]), odd, bool(cells["dotted"].any()))
+    dotted, grouped = cells["dotted"], cells["grouped"]
+    return Column(name, np.array(cells["value"]), odd, bool(dotted.any()), bool((dotted & ~grouped).any()))
 
 
 def _read_commas(columns: list[Column]) -> None:
@@ -149,6 +154,20 @@ def _read_commas(columns: list[Column]) -> None:
     for column in columns:
         for row in [row for row, cell in column.odd.items() if pattern.fullmatch(cell)]:
             column.values[row] = float(column.odd.pop(row).replace(",", comma))
+
+
+def _refuse_grouped_points(database: Any, path: Path, columns: list[Column]) -> None:
+    """Where spreadsheets separate cells by semicolons, 8.450 is more often 8450 than 8.45."""
+    dotted = [column for column in columns if column.dotted]
+    if not dotted or any(column.has_decimal_point for column in columns) or path.suffix.lower() in PARQUET:
+        return
+    query = "SELECT Delimiter FROM sniff_csv(?, null_padding = true, all_varchar = true)"
+    if database.execute(query, [glob.escape(str(path.resolve()))]).fetchall() == [(";",)]:
+        example = next((value for value in dotted[0].values if value % 1 > 0), np.nanmax(dotted[0].values))
+        raise ValueError(
+            f"column {dotted[0].name!r} holds '{example:.3f}', where the point may mark decimals or thousands; "
+            "save numbers with no thousands separator, or separate the cells by commas"
+        )
 
 
 def _refuse_odd(column: Column, skipped: int) -> None:
@@ -192,6 +211,7 @@ def _read(database: Any, path: Path, target: str, features: Sequence[str] | None
     _read_commas(used)
     for column in used:
         _refuse_odd(column, skipped)
+    _refuse_grouped_points(database, path, used)
 
     values = np.column_stack([column.values for column in used])
     complete = np.isfinite(values).all(axis=1)

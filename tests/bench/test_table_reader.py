@@ -70,6 +70,7 @@ def test_only_the_chosen_features_drop_rows(tmp_path):
         (CLEAN.replace("900", "inf"), {}, "'Area' holds 'inf'"),
         ("a,Price\n$5,1\n$6,2\n", {}, "holds '\\$5' in row 2"),
         ('a,Price\n"1,200",1\n"3,400",2\n', {}, "holds '1,200'.*thousands"),
+        ("a;Price\n8.450;1\n950;2\n", {}, "holds '8.450', where the point may mark decimals or thousands"),
         ("a;b;Price\n1.200;1,5;1\n3.400;2,5;2\n", {}, "holds '1,5'"),
         (CLEAN, {"features": ["Town"]}, "'Town' holds 'Ames'"),
         (CLEAN, {"features": ["price"]}, "is the target"),
@@ -104,3 +105,9 @@ def test_house_prices():
     facts = read_table(HOUSES, "SalePrice").describe()
     assert (facts["rows"], facts["dropped"], facts["rank"], len(facts["left_out"])) == (1121, 339, 36, 43)
     assert {"TotalBsmtSF", "GrLivArea"} < set(facts["dependent"])
+
+
+@pytest.mark.parametrize("text", ["a,Price\n8.450,1\n950,2\n", "a;Price\n8.450;1.5\n950;2\n"])
+def test_three_decimals_where_nothing_suggests_thousands(text, tmp_path):
+    (tmp_path / "table.csv").write_text(text)
+    assert read_table(tmp_path / "table.csv", "Price").X[:, 1].tolist() == [8.45, 950]
