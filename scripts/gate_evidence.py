@@ -98,6 +98,7 @@ def busy_process(wanted):
 def run_gate(work, plant):
     main = "import sys, fastreg.cli; sys.exit(fastreg.cli.main())"  # the clone's, as it is the current folder
     command = [sys.executable, "-c", main, "check", "base", plant, "--cache", "../built", "--out", "../out"]
+    command += ["--problem", "ols"] * (plant in FINDINGS)
     done = subprocess.run(command, cwd=work / "clone", capture_output=True, text=True)
     if "Wrote " not in done.stdout:
         sys.exit(done.stderr)
