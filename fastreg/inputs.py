@@ -94,7 +94,7 @@ def table(name: str, value: Any) -> Table:
         if isinstance(value, Table):
             return value
         library = type(value).__module__.partition(".")[0]
-        if _is_instance(value, "pandas", "DataFrame") and value.size:
+        if _is_instance(value, "pandas", "DataFrame") and len(value.columns):
             return _pandas_table(name, value)
         if library == "polars" and _is_instance(value, "polars", "DataFrame") and value.width:
             columns = [_numbers(name, column.to_numpy(), column.name) for column in value.get_columns()]
@@ -194,11 +194,14 @@ def _is_instance(value: object, library: str, kind: str) -> bool:
 
 def _pandas_table(name: str, frame: Any) -> Table:
     """Whole, if that is a view or a small float64 copy, since pandas takes long to hand out each column."""
+    if not len(frame):
+        return Table(name, [np.empty(frame.shape)], frame.columns.tolist())
     head = frame if frame.size <= _SMALL_FRAME_CELLS else frame.iloc[:1]
     values = head.to_numpy()
     if values.dtype.kind in "fiub":
         if not values.flags.writeable:  # how pandas 3 hands out a view
-            return Table(name, [values if head is frame else frame.to_numpy()], frame.columns.tolist())
+            whole = values if head is frame else _numbers(name, frame.to_numpy())
+            return Table(name, [whole], frame.columns.tolist())
         if head is frame and all(kind in (FLOAT64, np.int64) for kind in set(frame.dtypes.array)):
             return Table(name, [values], frame.columns.tolist())
     columns = [_numbers(name, column.to_numpy(), label)[:, None] for label, column in frame.items()]

@@ -82,7 +82,7 @@ class BlockDiagonal(Factored):
 
 
 def _as_matrix(index: int, block: Any) -> np.ndarray:
-    if type(block) is np.ndarray and block.dtype is inputs.FLOAT64 and block.ndim == 2:
+    if type(block) is np.ndarray and block.dtype == inputs.FLOAT64 and block.ndim == 2:
         rows, columns = block.shape
         if rows == columns > 0:
             return block

@@ -82,6 +82,7 @@ def spoiled(value, dtype=float):
         (X.T, [0, np.inf], "y contains infinity at row 1"),
         (pd.DataFrame(spoiled(np.nan), columns=["a", "b"]), y, "row 2, column 'b'"),
         (pd.DataFrame({"a": pd.array([1, None, 2, 3])}), y, "row 1, column 'a'"),
+        (pd.DataFrame({"a": pd.array([1] * 600_000 + [None])}), np.ones(600_001), "row 600000"),
         (pl.DataFrame({"a": [1, None, 2, 3]}), y, "row 1, column 'a'"),
         (spoiled(None, object), y, "missing value .* at row 2, column 1"),
         (np.ma.masked_equal(X, 25), y, "masked .* at row 2, column 1"),

@@ -31,6 +31,7 @@ def test_the_digits_are_those_in_memory(condition, client, rng):
     weights = np.where(np.arange(1000) < 3, 0, rng.uniform(size=1000))
     assert digits(fastreg.ols(chunked(X), chunked(y, 300)), X, y) >= 13
     assert digits(fastreg.gls(chunked(X), y, chunked(weights)), X, y, weights) >= 13
+    assert fastreg.training_mse(chunked(X), y) == pytest.approx(fastreg.training_mse(X, y), rel=1e-12)
 
 
 @pytest.mark.parametrize("scheduler", ["synchronous", "threads"])

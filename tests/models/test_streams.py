@@ -68,6 +68,14 @@ def test_it_solves_and_warns_only_when_read(rng):
     assert stream(model, 9, X[1:], y[1:]).summary() == OLS(stderr=True).fit(X, y).summary()
 
 
+def test_an_empty_first_frame_still_fixes_the_order_of_columns(rng):
+    X, y = easy(rng)
+    frame = pd.DataFrame(X, columns=[*"abcd"])
+    model = OLS().partial_fit(frame[:0], y[:0]).partial_fit(frame, y)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(frame.iloc[:, ::-1])
+
+
 def test_its_size_does_not_grow(rng):
     X, y = easy(rng, 3000)
     assert len(pickle.dumps(stream(OLS(), 10, X, y))) == len(
