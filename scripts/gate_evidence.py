@@ -1,7 +1,7 @@
 """Measure how often the gate raises a false alarm, and how often it catches a planted regression.
 
 It works in a clone of HEAD under WORK, saves each run as it ends, and resumes where it stopped.
-The full set takes about an hour. Delete WORK to start again.
+The full set takes about 70 minutes. Delete WORK to start again.
 """
 
 import argparse
