@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from fastreg import covariance
 from fastreg.api import gls, mse, ols, training_mse
-from fastreg.registry import methods
 from fastreg.solver.result import RankWarning
+from fastreg.textbook.registry import methods
 from fastreg.threads import thread_limit
 
 if TYPE_CHECKING:

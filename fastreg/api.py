@@ -5,14 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastreg import inputs, textbook
+from fastreg import inputs
+from fastreg.covariance.weighting import Given, WeightMatrix, one_of
 from fastreg.inputs import Table
-from fastreg.registry import Cost, find, register
 from fastreg.solver import dense_weights, small, squared_error
 from fastreg.solver.fit import Want, fit_rows
 from fastreg.solver.generalised import rank_of, rows_of
 from fastreg.solver.result import Fit
-from fastreg.weighting import Given, WeightMatrix, one_of
+from fastreg.textbook import run as textbook
+from fastreg.textbook.registry import Cost, find, register
 
 _ONE_PASS = Cost("simd", 1, cubic=1 / 3)
 

@@ -26,7 +26,7 @@ def project(tmp_path_factory):
     function = re.search(
         r"```py\n(.*?)```", (ROOT / "docs" / "contributing.md").read_text("utf-8"), re.DOTALL
     )[1]
-    with (copy / "fastreg" / "variants" / "ols.py").open("a") as source:
+    with (copy / "fastreg" / "textbook" / "ols.py").open("a") as source:
         source.write(f"\n\n{function}")
     return copy
 

@@ -8,7 +8,7 @@ import scipy
 from fastreg import inputs
 from fastreg.covariance.base import LEAST_PIVOT, Factored
 from fastreg.inputs import Table
-from fastreg.jit import kernel
+from fastreg.kernels.jit import kernel
 
 
 class AR(Factored):

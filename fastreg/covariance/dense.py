@@ -8,7 +8,7 @@ import scipy
 from fastreg import inputs
 from fastreg.covariance.base import LEAST_PIVOT, Factored, refuse_indefinite, require_symmetric
 from fastreg.inputs import Table
-from fastreg.jit import kernel
+from fastreg.kernels.jit import kernel
 from fastreg.threads import reduce_parts
 
 _TILE = 64

@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
-from fastreg import simd
 from fastreg.covariance.base import LEAST_PIVOT
 from fastreg.inputs import Table
-from fastreg.jit import kernel
-from fastreg.simd import LANES
+from fastreg.kernels import simd
+from fastreg.kernels.jit import kernel
+from fastreg.kernels.simd import LANES
 
 _WORK_PER_CALL = 1 << 26  # Ctrl-C is noticed between calls
 _CHUNK_CELLS = 1 << 16

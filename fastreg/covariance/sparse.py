@@ -10,7 +10,7 @@ from fastreg.covariance import envelope
 from fastreg.covariance.base import MOST_ASYMMETRY, Factored, refuse_indefinite
 from fastreg.covariance.dense import Dense
 from fastreg.inputs import Table
-from fastreg.jit import kernel
+from fastreg.kernels.jit import kernel
 
 _LAPACK_SIZE = 80  # from about this block size, LAPACK's speed outweighs the cost of calling it
 

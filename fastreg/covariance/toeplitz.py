@@ -8,7 +8,7 @@ import scipy
 from fastreg import inputs
 from fastreg.covariance.base import LEAST_PIVOT, Covariance, refuse_indefinite
 from fastreg.covariance.dense import Dense
-from fastreg.jit import summing_kernel
+from fastreg.kernels.jit import summing_kernel
 from fastreg.threads import thread_count
 
 _NEGLIGIBLE = 1e-40  # smaller correlations change nothing, and would decay into slow subnormal numbers

@@ -8,9 +8,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from fastreg import column_names, inputs
+from fastreg import inputs
 from fastreg.estimators.base import LinearModel, split
-from fastreg.variants.descent import EPOCHS, TOL, descend
+from fastreg.inputs import column_names
+from fastreg.textbook.descent import EPOCHS, TOL, descend
 
 
 class GradientDescent(LinearModel):

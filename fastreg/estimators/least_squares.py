@@ -6,16 +6,18 @@ import numpy as np
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from fastreg import column_names, inputs, textbook
+from fastreg import inputs
 from fastreg.api import solve
+from fastreg.covariance.weighting import Given, one_of
 from fastreg.estimators.base import LinearModel, split
 from fastreg.estimators.coefficient_table import coefficient_table
-from fastreg.registry import find
+from fastreg.inputs import column_names
 from fastreg.solver.fit import MOST_WIDE_SUMMARY, Want, fit_summary
 from fastreg.solver.result import Fit
 from fastreg.solver.rows import Rows
 from fastreg.solver.summary import QuickSummary, Summary, summarise_chunk
-from fastreg.weighting import Given, one_of
+from fastreg.textbook import run as textbook
+from fastreg.textbook.registry import find
 
 _SOLVED = ("coef_", "intercept_", "rank_", "stderr_", "intercept_stderr_", "_residuals")
 

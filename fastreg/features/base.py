@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastreg import column_names, inputs
+from fastreg import inputs
+from fastreg.inputs import column_names
 from fastreg.threads import run_parts
 
 _BLOCK_CELLS = 1 << 17

@@ -3,8 +3,8 @@
 import numpy as np
 import scipy
 
-from fastreg.simd import LANES
-from fastreg.solver import pivoted
+from fastreg.kernels import pivoted
+from fastreg.kernels.simd import LANES
 from fastreg.solver.rows import ROUNDING
 from fastreg.solver.summary import Summary, squares_of
 

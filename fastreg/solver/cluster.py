@@ -11,7 +11,8 @@ import dask.array as da
 import numpy as np
 
 from fastreg import inputs
-from fastreg.solver import precise
+from fastreg.covariance.weighting import Given
+from fastreg.kernels import precise
 from fastreg.solver.fit import Want, fit_summary
 from fastreg.solver.refine import gradient_of
 from fastreg.solver.result import Fit
@@ -19,7 +20,6 @@ from fastreg.solver.rows import Rows
 from fastreg.solver.squared_error import mean_square
 from fastreg.solver.summary import Summary, summarise_chunk
 from fastreg.threads import thread_limit
-from fastreg.weighting import Given
 
 _FAN_IN = 16
 

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from fastreg.inputs import FLOAT64, Table
-from fastreg.jit import MATRIX, RESULT, VECTOR, entry, kernel
-from fastreg.solver import cholesky, small
-from fastreg.solver.gram import NO_CONSTANT
-from fastreg.solver.panel import new_panel, pack
+from fastreg.kernels import cholesky
+from fastreg.kernels.gram import NO_CONSTANT
+from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry, kernel
+from fastreg.kernels.panel import new_panel, pack
+from fastreg.solver import small
 from fastreg.solver.quadratic_form import looks_symmetric, quadratic_form
 
 _SLACK = 1e-9  # lets the target of a perfect fit pass the test of definiteness

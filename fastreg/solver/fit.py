@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from fastreg.inputs import require_memory
+from fastreg.kernels.cholesky import MOST_GROWTH
 from fastreg.solver.basis import Basis
-from fastreg.solver.cholesky import MOST_GROWTH
 from fastreg.solver.least_norm import least_norm
 from fastreg.solver.quick import MOST_REFINABLE, QuickFit
 from fastreg.solver.refine import Gradient, gradient_of, refine

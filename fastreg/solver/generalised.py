@@ -8,13 +8,13 @@ import scipy
 from fastreg.covariance import AR, Toeplitz
 from fastreg.covariance.base import Factored, require_symmetric
 from fastreg.covariance.dense import symmetrise
+from fastreg.covariance.weighting import Weighting, WeightMatrix
 from fastreg.inputs import Table, require_memory
 from fastreg.solver.projection import project
 from fastreg.solver.quadratic_form import looks_symmetric, quadratic_form
 from fastreg.solver.rows import THREADED_WORK, Rows
 from fastreg.solver.sparse_form import sparse_form
 from fastreg.threads import reduce_parts
-from fastreg.weighting import Weighting, WeightMatrix
 
 
 def rows_of(X: Table, Y: Table, weighting: Weighting, intercept: bool) -> Rows:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fastreg import simd
 from fastreg.inputs import Table
-from fastreg.jit import kernel
-from fastreg.simd import LANES
-from fastreg.solver.panel import BLOCK_ROWS, KINDS, describe, list_lines, new_panel, pack
+from fastreg.kernels import simd
+from fastreg.kernels.jit import kernel
+from fastreg.kernels.panel import BLOCK_ROWS, KINDS, describe, list_lines, new_panel, pack
+from fastreg.kernels.simd import LANES
 from fastreg.threads import reduce_parts
 
 _THREADED_CELLS = 1 << 18

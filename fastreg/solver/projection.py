@@ -8,12 +8,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import kernel
-from fastreg.simd import LANES
-from fastreg.solver.gram import NO_CONSTANT, accumulate
-from fastreg.solver.panel import BLOCK_ROWS, describe, new_panel, pack, panel_shape
-from fastreg.solver.products import add_multiple
+from fastreg.kernels import simd
+from fastreg.kernels.gram import NO_CONSTANT, accumulate
+from fastreg.kernels.jit import kernel
+from fastreg.kernels.panel import BLOCK_ROWS, describe, new_panel, pack, panel_shape
+from fastreg.kernels.products import add_multiple
+from fastreg.kernels.simd import LANES
 from fastreg.solver.rows import THREADED_WORK, Rows
 from fastreg.threads import reduce_parts, run_parts
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from fastreg import simd
 from fastreg.covariance.base import MOST_ASYMMETRY
 from fastreg.inputs import Table
-from fastreg.jit import kernel
-from fastreg.simd import LANES, TILE
-from fastreg.solver.panel import new_panel
-from fastreg.solver.products import add_multiple, add_products
+from fastreg.kernels import simd
+from fastreg.kernels.jit import kernel
+from fastreg.kernels.panel import new_panel
+from fastreg.kernels.products import add_multiple, add_products
+from fastreg.kernels.simd import LANES, TILE
 from fastreg.threads import reduce_parts
 
 _PART_WORK = 1 << 23

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import helper, kernel
-from fastreg.solver import cholesky, gram
-from fastreg.solver.gram import NO_CONSTANT
-from fastreg.solver.panel import BLOCK_ROWS, panel_shape
+from fastreg.kernels import cholesky, gram, simd
+from fastreg.kernels.gram import NO_CONSTANT
+from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.panel import BLOCK_ROWS, panel_shape
 from fastreg.solver.rows import ROUNDING, Rows, gram_work
 
 MOST_REFINABLE = 1e11  # the inverse's norm; beyond it a more exact factor is cheaper than more steps

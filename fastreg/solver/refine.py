@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fastreg.jit import helper, kernel
-from fastreg.solver import gradient, precise
+from fastreg.kernels import gradient, precise
+from fastreg.kernels.jit import helper, kernel
 from fastreg.solver.rows import Rows
 
 Gradient = Callable[[np.ndarray, bool], np.ndarray]

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from fastreg.inputs import FLOAT64, Table
-from fastreg.solver.cholesky import LEAST_SQUARES, MOST_SQUARES
-from fastreg.solver.panel import BLOCK_ROWS, KINDS, describe
+from fastreg.kernels.cholesky import LEAST_SQUARES, MOST_SQUARES
+from fastreg.kernels.panel import BLOCK_ROWS, KINDS, describe
 from fastreg.threads import reduce_parts
 
 Whiten = Callable[[Table, int, int], np.ndarray]

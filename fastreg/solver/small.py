@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from fastreg import simd
 from fastreg.covariance.base import Factored
+from fastreg.covariance.weighting import Weighting
 from fastreg.inputs import FLOAT64, Table
-from fastreg.jit import MATRIX, RESULT, VECTOR, entry, helper, merged
-from fastreg.solver import cholesky, gradient, quick, refine
-from fastreg.solver.fit import most_condition
-from fastreg.solver.gram import accumulate, choose_shift
-from fastreg.solver.panel import (
+from fastreg.kernels import cholesky, gradient, simd
+from fastreg.kernels.gram import accumulate, choose_shift
+from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry, helper, merged
+from fastreg.kernels.panel import (
     ADDRESS,
     BLOCK_ROWS,
     COLUMN_STRIDE,
@@ -25,8 +24,9 @@ from fastreg.solver.panel import (
     ROW_STRIDE,
     new_panel,
 )
+from fastreg.solver import quick, refine
+from fastreg.solver.fit import most_condition
 from fastreg.solver.rows import ROUNDING, THREADED_WORK, gram_work, resolution_of
-from fastreg.weighting import Weighting
 
 MOST_CONDITION = most_condition(ROUNDING)
 _REFINABLE = 1e300  # in place of a condition number

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import kernel
-from fastreg.simd import LANES
-from fastreg.solver.panel import BLOCK_ROWS, new_panel
-from fastreg.solver.products import add_products
+from fastreg.kernels import simd
+from fastreg.kernels.jit import kernel
+from fastreg.kernels.panel import BLOCK_ROWS, new_panel
+from fastreg.kernels.products import add_products
+from fastreg.kernels.simd import LANES
 from fastreg.solver.rows import THREADED_WORK
 from fastreg.threads import reduce_parts
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fastreg import simd
 from fastreg.inputs import FLOAT64, Table
-from fastreg.jit import VECTOR, entry, inline, kernel
-from fastreg.simd import LANES
-from fastreg.solver.panel import KINDS
+from fastreg.kernels import simd
+from fastreg.kernels.jit import VECTOR, entry, inline, kernel
+from fastreg.kernels.panel import KINDS
+from fastreg.kernels.simd import LANES
 from fastreg.threads import reduce_parts
 
 _THREADED_VALUES = 1 << 20

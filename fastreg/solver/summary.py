@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.solver import precise, precise_gram
-from fastreg.solver.cholesky import MOST_GROWTH
-from fastreg.solver.panel import BLOCK_ROWS
+from fastreg.kernels import precise, precise_gram
+from fastreg.kernels.cholesky import MOST_GROWTH
+from fastreg.kernels.panel import BLOCK_ROWS
 from fastreg.solver.quick import QuickFit, ShiftedGram
 from fastreg.solver.rows import ALL_ZERO, ROUNDING, Rows, gram_work
 

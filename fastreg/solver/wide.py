@@ -4,7 +4,7 @@ import numpy as np
 import scipy
 
 from fastreg.inputs import FLOAT64, Table, require_memory
-from fastreg.solver import cholesky
+from fastreg.kernels import cholesky
 from fastreg.solver.basis import Basis
 from fastreg.solver.quick import QuickFit
 from fastreg.solver.rows import Rows

@@ -17,7 +17,7 @@ from .synthetic import ROWS_PER_COLUMN
 from .workloads import SYNTHETIC, Workload, workloads
 
 if TYPE_CHECKING:
-    from fastreg.registry import Cost
+    from fastreg.textbook.registry import Cost
 
 # Operations and bytes a second on a modest machine. They decide only what is skipped, and are fixed so
 # that every machine and commit skips the same cases.
@@ -50,7 +50,7 @@ class Case:
 
 def contenders(name: str) -> list[Contender]:
     """The installed fastreg's methods for a problem, then its peers."""
-    from fastreg.registry import METHODS, Cost
+    from fastreg.textbook.registry import METHODS, Cost
 
     problem = PROBLEMS[name]
     if problem.registry:

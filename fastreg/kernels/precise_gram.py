@@ -7,13 +7,12 @@ import math
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import inline, kernel
-from fastreg.simd import LANES, Vector
-from fastreg.solver import precise
-from fastreg.solver.gram import NO_CONSTANT
-from fastreg.solver.panel import new_panel, pack
-from fastreg.solver.products import dot
+from fastreg.kernels import precise, simd
+from fastreg.kernels.gram import NO_CONSTANT
+from fastreg.kernels.jit import inline, kernel
+from fastreg.kernels.panel import new_panel, pack
+from fastreg.kernels.products import dot
+from fastreg.kernels.simd import LANES, Vector
 
 Running = tuple[Vector, Vector]
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import allocating_helper, inline, kernel
+from fastreg.kernels import simd
+from fastreg.kernels.jit import allocating_helper, inline, kernel
 
 Pair = tuple[Any, Any]
 Triple = tuple[Any, Any, Any]

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import scipy
 
-from fastreg import variants
 from fastreg.covariance.base import Covariance
+from fastreg.covariance.weighting import Weighting
 from fastreg.inputs import Table, require_memory
-from fastreg.registry import find
 from fastreg.solver.generalised import rows_of
-from fastreg.weighting import Weighting
+from fastreg.textbook import gls
+from fastreg.textbook.registry import find
 
 _FOR_ANY_SHAPE = ("svd", "gradient_descent", "adam")
 
@@ -51,7 +51,7 @@ def coefficients(
     if problem == "gls":
         return run(problem, method, features, targets, _weights(X, Y, weighting, method))
     if isinstance(weighting, np.ndarray):
-        features, targets = variants.gls.whiten(features, targets, weighting)
+        features, targets = gls.whiten(features, targets, weighting)
     return run(problem, method, features, targets)
 
 

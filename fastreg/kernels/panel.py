@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import allocating_helper, helper, inline
-from fastreg.simd import LANES
+from fastreg.kernels import simd
+from fastreg.kernels.jit import allocating_helper, helper, inline
+from fastreg.kernels.simd import LANES
 
 BLOCK_ROWS = 256
 _NEAR_ROWS = 64  # whose cache lines last until their every column is read

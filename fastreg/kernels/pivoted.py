@@ -5,10 +5,9 @@ R keeps its high and low parts in two matrices, with the columns in the order ch
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import helper, kernel
-from fastreg.simd import LANES
-from fastreg.solver import precise
+from fastreg.kernels import precise, simd
+from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.simd import LANES
 
 
 @helper

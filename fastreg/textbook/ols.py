@@ -3,9 +3,9 @@
 import numpy as np
 import scipy
 
-from fastreg.jit import kernel
-from fastreg.registry import Cost, find, register
-from fastreg.variants import loops
+from fastreg.kernels.jit import kernel
+from fastreg.textbook import loops
+from fastreg.textbook.registry import Cost, find, register
 
 _compiled_loops = kernel(loops.ols)
 

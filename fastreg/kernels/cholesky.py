@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import helper, kernel
-from fastreg.simd import LANES, TILE
-from fastreg.solver.gram import NO_CONSTANT
-from fastreg.solver.products import add_multiple, dot
+from fastreg.kernels import simd
+from fastreg.kernels.gram import NO_CONSTANT
+from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.products import add_multiple, dot
+from fastreg.kernels.simd import LANES, TILE
 
 # Between these sums of squares, neither a product nor its rounding error leaves the range of float64.
 LEAST_SQUARES, MOST_SQUARES = 1e-150, 1e150

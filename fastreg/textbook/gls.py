@@ -3,9 +3,9 @@
 import numpy as np
 
 from fastreg.inputs import require_memory
-from fastreg.jit import kernel
-from fastreg.registry import Cost, register
-from fastreg.variants import loops, ols
+from fastreg.kernels.jit import kernel
+from fastreg.textbook import loops, ols
+from fastreg.textbook.registry import Cost, register
 
 _compiled_loops = kernel(loops.gls)
 

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fastreg import inputs
-from fastreg.jit import helper, kernel
-from fastreg.registry import Cost, register
+from fastreg.kernels.jit import helper, kernel
 from fastreg.solver.quick import shifted_gram
 from fastreg.solver.rows import Rows
+from fastreg.textbook.registry import Cost, register
 
 EPOCHS = 100_000
 TOL = 1e-10

@@ -1,6 +1,7 @@
 """How fastreg compiles: without the GIL, and cached on disk wherever that is possible."""
 
 import hashlib
+import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -14,18 +15,39 @@ MATRIX, VECTOR = (numba.types.Array(numba.float64, dimensions, "A", readonly=Tru
 RESULT = numba.types.Array(numba.float64, 2, "C")
 
 
+_PACKAGE = Path(__file__).parents[1]
+_IMPORT = re.compile(rb"^from fastreg([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
 @cache
-def _digest(folder: Path) -> str:
-    sources = [Path(__file__), Path(__file__).with_name("simd.py"), *sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()[:10]
+def _imported_by(source: Path) -> list[Path]:
+    """The package's own files that this one imports at its top level."""
+    paths = []
+    for module, names in _IMPORT.findall(source.read_bytes()):
+        parent = _PACKAGE.joinpath(*module.decode().split("."))
+        paths += [parent, *(parent / name for name in re.findall(r"\w+", names.decode()))]
+    modules = [path for path in paths if path != _PACKAGE]
+    files = [file for module in modules for file in (module.with_suffix(".py"), module / "__init__.py")]
+    return [file for file in files if file.is_file()]
+
+
+@cache
+def _digest(source: Path) -> str:
+    """A hash of this file and of all that it imports from the package, directly or not."""
+    sources, waiting = set(), [source, Path(__file__)]
+    while waiting:
+        if (file := waiting.pop()) not in sources:
+            sources.add(file)
+            waiting += _imported_by(file)
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(sources))).hexdigest()[:10]
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile a function that Python calls. It may call compiled code from `simd` and its own folder."""
+    """Compile a function that Python calls."""
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
     # numba names a cache file after the function, and notices edits to that function's file alone.
-    # With the folder's digest in the name, an edit to a callee cannot leave stale machine code in use.
-    function.__qualname__ = f"{function.__name__}_{_digest(Path(function.__code__.co_filename).parent)}"
+    # With the digest in the name, an edit to a callee or a constant cannot leave stale machine code in use.
+    function.__qualname__ = f"{function.__name__}_{_digest(Path(function.__code__.co_filename))}"
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no writable cache folder: compile in each process

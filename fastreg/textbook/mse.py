@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastreg.jit import kernel
-from fastreg.registry import Cost, register
-from fastreg.variants import loops
+from fastreg.kernels.jit import kernel
+from fastreg.textbook import loops
+from fastreg.textbook.registry import Cost, register
 
 _compiled_loops = kernel(loops.mse)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import helper
-from fastreg.simd import LANES, NARROW, TILE
+from fastreg.kernels import simd
+from fastreg.kernels.jit import helper
+from fastreg.kernels.simd import LANES, NARROW, TILE
 
 STRIP = 12  # rows that stay in the nearest cache while the others stream past them
 

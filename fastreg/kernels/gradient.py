@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import helper, kernel
-from fastreg.simd import LANES
-from fastreg.solver import precise
-from fastreg.solver.panel import BLOCK_ROWS, new_panel, pack
+from fastreg.kernels import precise, simd
+from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.panel import BLOCK_ROWS, new_panel, pack
+from fastreg.kernels.simd import LANES
 
 _RESIDUAL, _WEIGHTED = 0, 2  # rows of the scratch panel; each has its low part in the next
 

@@ -6,11 +6,11 @@ target's column, and in column 0 the number of blocks in which the supposedly co
 
 import numpy as np
 
-from fastreg import simd
-from fastreg.jit import helper, kernel
-from fastreg.simd import LANES
-from fastreg.solver.panel import ADDRESS, BLOCK_ROWS, KIND, ROW_STRIDE, list_lines, new_panel, pack
-from fastreg.solver.products import add_multiple, add_products, dot
+from fastreg.kernels import simd
+from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.panel import ADDRESS, BLOCK_ROWS, KIND, ROW_STRIDE, list_lines, new_panel, pack
+from fastreg.kernels.products import add_multiple, add_products, dot
+from fastreg.kernels.simd import LANES
 
 NO_CONSTANT = -1
 _SAMPLE_ROWS = 61  # a prime, so that the sample seldom falls in step with a seasonal column
