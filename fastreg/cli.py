@@ -22,7 +22,7 @@ def _bench(args: argparse.Namespace) -> int:
     if bool(args.data) != bool(args.target) or (args.features is not None and not args.data):
         raise ValueError("--data and --target go together, as in --data sales.csv --target SalePrice")
     from fastreg import bench, report
-    from fastreg.bench.table import read_table
+    from fastreg.catalog.table import read_table
 
     report.check_folder(args.out)
     features = [name for name in (args.features or "").split(",") if name.strip()]

@@ -11,13 +11,14 @@ from typing import Any
 
 import psutil
 
+from fastreg.catalog.table import Table
+
 from . import machine, request
 from .complexity import fit_all
 from .harness import Budget, Workload, workloads
 from .harness.workloads import FAST
 from .remote import Failure, Worker
 from .results import THREAD_SWEEP, Run
-from .table import Table
 from .timing import Effort, Timer
 
 EFFORTS = {

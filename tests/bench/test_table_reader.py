@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fastreg.bench.table import read_table
+from fastreg.catalog.table import read_table
 
 CLEAN = "Area,Town,Rate,Price\n1200,Ames,1.5,10\n900,Ames,-2.25,20\n1500,Boone,NA,30\n800,Boone,4,40\n"
 HOUSES = Path(__file__).parents[3] / "shared/data/house_prices/train.csv"

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 
 import fastreg
-
-from .harness import exact
+from fastreg.bench.harness import exact
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"]
 TYPESET = "\u2212\u00a0\u202f"  # a minus sign, and the unbreakable spaces that group digits

@@ -1,0 +1,1 @@
+"""Least squares as a benchmark suite: data, peers and exact answers."""
