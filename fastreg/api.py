@@ -8,7 +8,8 @@ import numpy as np
 from fastreg import inputs
 from fastreg.covariance.weighting import Given, WeightMatrix, one_of
 from fastreg.inputs import Table
-from fastreg.solver import dense_weights, small, squared_error
+from fastreg.scoring import squared_error
+from fastreg.solver import dense_weights, small
 from fastreg.solver.fit import Want, fit_rows
 from fastreg.solver.generalised import rank_of, rows_of
 from fastreg.solver.result import Fit
@@ -51,7 +52,7 @@ def mse(y: Any, y_hat: Any, *, method: str = "auto") -> float:
         return error
     function = find("mse", method)
     if method == "auto" and (inputs.is_dask(y) or inputs.is_dask(y_hat)):
-        from fastreg.solver.cluster import mse_of_chunks
+        from fastreg.scoring.chunked import mse_of_chunks
 
         return mse_of_chunks(y, y_hat)
     truth, estimate = inputs.predictions(y, y_hat)
@@ -90,7 +91,8 @@ def solve(
 ) -> Solved:
     """The tuned solver, for any input that the functions and the estimators take."""
     if inputs.any_dask(X, y, given and given.value):
-        from fastreg.solver.cluster import fit_chunks, outline
+        from fastreg.inputs.chunks import outline
+        from fastreg.solver.cluster import fit_chunks
 
         return Solved(fit_chunks(X, y, given, intercept, want), outline("X", X), outline("y", y))
     features, targets = inputs.regression(X, y)

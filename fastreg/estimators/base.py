@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastreg import inputs
 from fastreg.inputs import column_names
-from fastreg.solver.prediction import predict
+from fastreg.scoring.prediction import predict
 
 
 class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -25,18 +25,16 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
             features = inputs.matrix("X", X)
             column_names.check(self, features, X)
             return predict(self.coef_, self.intercept_, features)
-        from fastreg.solver import cluster
+        from fastreg.inputs import chunks
 
-        column_names.check(self, cluster.outline("X", X), cluster.sample_of(X))
-        return cluster.map_rows(
-            partial(_predict_chunk, self.coef_, self.intercept_), X, self.coef_.shape[:-1]
-        )
+        column_names.check(self, chunks.outline("X", X), chunks.sample_of(X))
+        return chunks.map_rows(partial(_predict_chunk, self.coef_, self.intercept_), X, self.coef_.shape[:-1])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets. Dask collections are scored where they lie."""
         if not inputs.any_dask(X, y, sample_weight):
             return super().score(X, y, sample_weight)
-        from fastreg.solver.cluster import r_squared
+        from fastreg.scoring.chunked import r_squared
 
         return r_squared(y, self.predict(X), sample_weight)
 

@@ -138,10 +138,11 @@ class OLS(_LeastSquares):
         may_round = self._checked_want("ols") != "stderr"
         intercept, given = bool(self.fit_intercept), one_of(sample_weight=sample_weight)
         if inputs.any_dask(X, y, sample_weight):
+            from fastreg.inputs import chunks
             from fastreg.solver import cluster
 
-            features, targets = cluster.outline("X", X), cluster.outline("y", y)
-            earlier = self._earlier_rows(cluster.sample_of(X), features, targets, may_round)
+            features, targets = chunks.outline("X", X), chunks.outline("y", y)
+            earlier = self._earlier_rows(chunks.sample_of(X), features, targets, may_round)
             added = cluster.summarise_chunks(X, y, given, intercept, may_round)
         else:
             features, targets = inputs.regression(X, y, allow_no_rows=True)

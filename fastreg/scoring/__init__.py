@@ -1,0 +1,1 @@
+"""Predictions, and how far they are from the truth."""
