@@ -4,12 +4,11 @@ import argparse
 import signal
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NoReturn
 
 from fastreg.bench.gate import command as check
+from fastreg.report import command as report_command
 
-DEFAULT_OUT = Path("reports/latest")
 INTERRUPTED = 130
 
 
@@ -48,17 +47,6 @@ def _bench(args: argparse.Namespace) -> int:
         print(run, end="\n\n", flush=True)
     print(f"Report: {report.draw([run], args.out)}")
     return INTERRUPTED if run.interrupted else 0
-
-
-def _report(args: argparse.Namespace) -> int:
-    from fastreg import report
-
-    report.check_folder(args.out, with_results=False)
-    histories = [report.read(path) for path in args.results]
-    runs = histories[0] if len(histories) == 1 else [history[-1] for history in histories]
-    print(report.comparison_text(runs) if len(runs) > 1 else runs[0], end="\n\n", flush=True)
-    print(f"Report: {report.draw(runs, args.out)}")
-    return 0
 
 
 def _add_bench(parser: argparse.ArgumentParser) -> None:
@@ -104,15 +92,8 @@ def _parser() -> Parser:
     text = "time and score every method, print a ranking, and write a report"
     bench = commands.add_parser("bench", help=text, description=f"{text.capitalize()}.")
     _add_bench(bench)
-
-    text = "draw the report from saved results, or compare runs"
-    report = commands.add_parser("report", help=text, description=f"{text.capitalize()}.")
-    report.set_defaults(run=_report)
-    text = "a results.json, an asv results folder or pytest-benchmark's JSON; two are compared, older first"
-    report.add_argument("results", nargs="+", type=Path, metavar="RESULTS", help=text)
-    for command in (bench, report):
-        text = "the folder for the report (default: %(default)s)"
-        command.add_argument("--out", type=Path, default=DEFAULT_OUT, metavar="DIR", help=text)
+    report_command.add_out(bench)
+    report_command.add_commands(commands)
 
     gate = commands.add_parser("check", help=check.SUMMARY, description=check.DESCRIPTION)
     check.add_arguments(gate)

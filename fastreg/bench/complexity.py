@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import nnls
 
-from .harness import PROBLEMS, contenders
 from .ranking import grouped, sweep
-from .results import Complexity, Result
+from .results import Complexity, ProblemInfo, Result
 
 TOP_STEPS = 5
 TOLERANCE = 0.2
@@ -74,22 +73,21 @@ def _fit(series: list[Result], method: str, axis: str) -> Exponent | None:
     return fit_exponent([getattr(r, axis) for r in own], [r.samples or [r.time] for r in own])
 
 
-def fit_all(results: list[Result]) -> list[Complexity]:
+def fit_all(results: list[Result], problems: dict[str, ProblemInfo] | None = None) -> list[Complexity]:
     rows = []
     for problem, group in grouped(results, lambda result: result.problem).items():
         along_n, along_p = sweep(group, "n"), sweep(group, "p")
-        costs = {entry.name: entry.cost for entry in contenders(problem)} if problem in PROBLEMS else {}
+        costs = (problems or {}).get(problem, ProblemInfo()).contenders
         for method in dict.fromkeys(result.method for result in along_n + along_p):
             n, p, cost = _fit(along_n, method, "n"), _fit(along_p, method, "p"), costs.get(method)
             if not (n or p):
                 continue
             row = Complexity(problem, method, n.value if n else None, p.value if p else None)
             row.n_interval, row.p_interval = (list(k[1:]) if k else None for k in (n, p))
-            if cost:
-                row.declared = str(cost)
-                fits = (("N", n, cost.n), ("P", p, cost.p))
-                if short := [name for name, k, declared in fits if k and k.value < declared - TOLERANCE]:
-                    cause = "BLAS" if cost.engine in ("blas", "lapack") else "it"
-                    row.note = f"{cause} has not reached its asymptote in {' or '.join(short)}"
+            if cost and cost.cost:
+                row.declared = cost.cost
+                fits = (("N", n, cost.n_power), ("P", p, cost.p_power))
+                if short := [name for name, k, power in fits if k and power and k.value < power - TOLERANCE]:
+                    row.note = f"it has not reached its asymptote in {' or '.join(short)}"
             rows.append(row)
     return rows

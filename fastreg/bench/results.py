@@ -3,7 +3,7 @@
 import json
 import math
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 FORMAT = 1
 STATUSES = ("ok", "wrong", "failed", "skipped")
@@ -16,8 +16,8 @@ class Result:
 
     problem: str
     method: str
-    n: int
-    p: int
+    n: int | None
+    p: int | None
     status: str
     seconds: float | None
     digits: float | None
@@ -32,14 +32,16 @@ class Result:
     input_bytes: float | None = None
     condition: float | None = None
     note: str | None = None
+    parameters: dict[str, Any] | None = None  # the axes other than n and p
 
     def __post_init__(self) -> None:
         labels = (self.problem, self.method, self.kind, self.data, self.note or "")
         if not all(isinstance(label, str) for label in labels) or self.status not in STATUSES:
             raise ValueError(f"a result has the status {self.status!r}, or a name that is not text")
-        if not all(
-            isinstance(size, int) and 0 < size < 2**63 for size in (self.n, self.p, self.threads or 1)
-        ):
+        if not isinstance(self.parameters or {}, dict):
+            raise ValueError(f"a result has the parameters {self.parameters!r}, which are not named")
+        sizes = [size for size in (self.n, self.p, self.threads) if size is not None]
+        if not all(isinstance(size, int) and 0 < size < 2**63 for size in sizes):
             raise ValueError(f"a result has the size {self.n!r} x {self.p!r} on {self.threads!r} threads")
         times = [self.seconds] * (self.status in ("ok", "wrong") or self.seconds is not None)
         for time in (*times, *(self.samples or ()), *(self.spread or ())):
@@ -61,8 +63,46 @@ class Result:
         return self.status in ("ok", "wrong")
 
     @property
-    def workload(self) -> tuple[str, str, int, int, int | None]:
-        return self.problem, self.data, self.n, self.p, self.threads if self.data == THREAD_SWEEP else None
+    def workload(self) -> "Workload":
+        threads = self.threads if self.data == THREAD_SWEEP else None
+        parameters = tuple(sorted((name, str(value)) for name, value in (self.parameters or {}).items()))
+        return Workload(self.problem, self.data, self.n, self.p, parameters, threads)
+
+
+class Workload(NamedTuple):
+    """The inputs of a result. Only results of one workload are ranked against each other."""
+
+    problem: str
+    data: str
+    n: int | None
+    p: int | None
+    parameters: tuple[tuple[str, str], ...]
+    threads: int | None
+
+
+@dataclass
+class ContenderInfo:
+    """What the report says about one contender of one problem."""
+
+    description: str = ""  # one line
+    call: str = ""  # what a reader types to use it
+    source: str = ""
+    cost: str = ""  # the declared cost, such as "2NP² + P³/3"
+    n_power: float | None = None  # the exponents of that cost
+    p_power: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(text, str) for text in (self.description, self.call, self.source, self.cost)):
+            raise ValueError("a contender's description, call, source or cost is not text")
+
+
+@dataclass
+class ProblemInfo:
+    """What the report says about one problem."""
+
+    title: str = ""
+    contenders: dict[str, ContenderInfo] = field(default_factory=dict)
+    data: dict[str, str] = field(default_factory=dict)  # a line about each kind of data
 
 
 @dataclass
@@ -88,6 +128,9 @@ class Run:
     table: dict[str, Any] | None = None
     label: str = ""
     interrupted: bool = False
+    commit: str | None = None
+    suite: str | None = None  # None for the built-in catalog
+    problems: dict[str, ProblemInfo] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         from .terminal import describe
@@ -112,15 +155,18 @@ class Run:
         run = _build(cls, document)
         run.results = [_build(Result, record) for record in run.results]
         run.complexity = [_build(Complexity, record) for record in run.complexity]
+        run.problems = {name: _build(ProblemInfo, record) for name, record in run.problems.items()}
+        for problem in run.problems.values():
+            problem.contenders = {name: _build(ContenderInfo, c) for name, c in problem.contenders.items()}
         return run
 
 
-def _record(item: Result | Complexity) -> dict[str, Any]:
+def _record(item: Any) -> dict[str, Any]:
     optional = {entry.name for entry in fields(item) if entry.default is not MISSING}
     return {
         name: value
         for name, value in vars(item).items()
-        if name not in optional or not (value is None or value is False)
+        if name not in optional or not (value is None or value is False or value == "")
     }
 
 

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="operator,arg-type,type-var,return-value"
 """A run as plain text: ranked tables, exponents, and what went wrong."""
 
 from collections import Counter

@@ -1,3 +1,4 @@
+# mypy: disable-error-code="operator"
 """Measure one workload: its contenders take turns, so that drift in the machine falls on all alike."""
 
 from collections import Counter

@@ -45,5 +45,8 @@ def exponent(value: float | None, interval: list[float] | None) -> str:
 
 
 def shape(result: Result) -> str:
-    size = f"{result.n:,}" if result.problem == "mse" else f"{result.n:,} × {result.p:,}"
-    return size if result.data == "synthetic" else f"{size}, {result.data}"
+    sizes = (result.n,) if result.problem == "mse" else (result.n, result.p)
+    parts = [" × ".join(f"{size:,}" for size in sizes if size is not None)]
+    parts += [f"{name}={value}" for name, value in result.workload.parameters]
+    parts += [result.data] * (result.data != "synthetic")
+    return ", ".join(filter(None, parts))

@@ -5,10 +5,20 @@ from pathlib import Path
 from fastreg.bench.folder import PAGE, PREVIOUS, RESULTS, Folder, check_folder
 from fastreg.bench.results import Run
 
-from .compare import comparison_text
-from .readers import read
-
 __all__ = ["check_folder", "comparison_text", "draw", "read", "save", "write"]
+
+
+def read(path: str | Path) -> list[Run]:
+    """The runs in a file or folder, oldest first."""
+    from . import readers
+
+    return readers.read(path)
+
+
+def comparison_text(runs: list[Run]) -> str:
+    from . import compare
+
+    return compare.comparison_text(runs)
 
 
 def save(run: Run, out: str | Path) -> Path:

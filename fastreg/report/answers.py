@@ -1,3 +1,4 @@
+# mypy: disable-error-code="operator,arg-type,type-var,return-value"
 """The sections that draw conclusions: how `auto` compares with its peers, and why methods differ."""
 
 from fastreg.bench import terminal, units

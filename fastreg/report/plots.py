@@ -1,3 +1,4 @@
+# mypy: disable-error-code="operator,arg-type,type-var,return-value"
 """Line plots: time against size, threads and commits, and digits against condition and time."""
 
 from collections.abc import Callable

@@ -12,7 +12,7 @@ from typing import Any
 from fastreg.bench.complexity import fit_all
 from fastreg.bench.folder import RESULTS
 from fastreg.bench.harness import PROBLEMS, WRONG_BELOW, contenders
-from fastreg.bench.results import Result, Run
+from fastreg.bench.results import ContenderInfo, ProblemInfo, Result, Run
 
 from . import facts
 
@@ -54,7 +54,17 @@ def _result(
 
 
 def _finished(results: list[Result], machine: dict[str, Any], label: str) -> Run:
-    run = Run(results, machine, fit_all(results), label=label)
+    problems = {
+        name: ProblemInfo(
+            contenders={
+                entry.name: ContenderInfo(cost=str(entry.cost), n_power=entry.cost.n, p_power=entry.cost.p)
+                for entry in contenders(name)
+                if entry.cost
+            }
+        )
+        for name in {result.problem for result in results} & set(PROBLEMS)
+    }
+    run = Run(results, machine, fit_all(results, problems), label=label)
     facts.machine(run)
     return run
 

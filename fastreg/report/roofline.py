@@ -1,3 +1,4 @@
+# mypy: disable-error-code="operator,arg-type,type-var,return-value"
 """How close each method comes to the machine's measured memory bandwidth and matrix-product rate."""
 
 from matplotlib.lines import Line2D

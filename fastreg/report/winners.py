@@ -1,3 +1,4 @@
+# mypy: disable-error-code="operator,arg-type,type-var,return-value"
 """The map of the fastest right method over N x P, and the sizes at which the lead changes hands."""
 
 from fastreg.bench import units

@@ -3,7 +3,7 @@ import pytest
 
 from fastreg.bench.complexity import fit_all, fit_exponent
 from fastreg.bench.ranking import contests, crossovers, sweep
-from fastreg.bench.results import Result
+from fastreg.bench.results import ContenderInfo, ProblemInfo, Result
 
 ROWS = [100, 300, 1000, 3000, 10_000, 30_000, 100_000]
 COLUMNS = [2, 4, 8, 16, 32]
@@ -49,9 +49,11 @@ def planted(method, cost, status="ok"):
 
 
 def test_a_method_short_of_its_declared_cost_is_noted():
-    slow, fast = fit_all(planted("naive", lambda n, p: n * p * p) + planted("numpy", lambda n, p: n * p))
+    cost = ContenderInfo(cost="N P²", n_power=1, p_power=2)
+    results = planted("naive", lambda n, p: n * p * p) + planted("numpy", lambda n, p: n * p)
+    slow, fast = fit_all(results, {"ols": ProblemInfo(contenders={"naive": cost, "numpy": cost})})
     assert (slow.n_exponent, slow.p_exponent, slow.declared, slow.note) == (1, 2, "N P²", None)
-    assert (fast.p_exponent, fast.note) == (1, "BLAS has not reached its asymptote in P")
+    assert (fast.p_exponent, fast.note) == (1, "it has not reached its asymptote in P")
 
 
 def test_crossover_is_where_the_lines_meet_and_wrong_answers_never_win():
