@@ -1,1 +1,1 @@
-"""asv's view of the catalog in fastreg/bench/harness."""
+"""asv's view of the catalog in fastreg/catalog."""

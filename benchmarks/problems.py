@@ -7,6 +7,7 @@ import ast
 import hashlib
 import importlib
 import json
+import runpy
 import subprocess
 import sys
 from contextlib import suppress
@@ -14,16 +15,16 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-BENCH = ROOT / "fastreg" / "bench"
+PACKAGE = ROOT / "fastreg"
 
-sys.path.insert(0, str(BENCH))
-harness = importlib.import_module("harness")
-sys.path.remove(str(BENCH))
+runpy.run_path(str(PACKAGE / "bench" / "overlay.py"))["overlay"]("bench", "catalog")
+catalog = importlib.import_module("fastreg.catalog")
+memory = importlib.import_module("fastreg.bench.memory")
 
 # The working tree's registry can be read only in a process of its own.
 LISTING = """
 import json
-from fastreg.bench.harness import PROBLEMS, cases
+from fastreg.catalog import PROBLEMS, cases
 found = cases(name for name in PROBLEMS if name != "dask")  # it would start a cluster for every value
 size = "{0.n}x{0.p}".format
 print(json.dumps([(c.workload.problem, c.contender.name, size(c.workload), c.skip) for c in found]))
@@ -38,8 +39,8 @@ SKIPS = {
 
 def _version():
     """asv drops results from another version. Its own hash would miss a change of data or scoring."""
-    names = ("synthetic", "scoring", "ours", "memory")
-    sources = ((BENCH / "harness" / f"{name}.py").read_bytes() for name in names)
+    names = ("catalog/synthetic", "catalog/scoring", "catalog/ours", "bench/memory")
+    sources = ((PACKAGE / f"{name}.py").read_bytes() for name in names)
     return hashlib.sha256("".join(ast.unparse(ast.parse(source)) for source in sources).encode()).hexdigest()
 
 
@@ -47,16 +48,16 @@ def _preload():
     """Pay once, before asv forks a process for each value, for the imports and for starting numba."""
     for problem, method in {key[:2] for key, reason in SKIPS.items() if not reason}:
         with suppress(Exception):  # the case's own setup reports it
-            harness.bind(problem, method, ())
+            catalog.bind(problem, method, ())
     importlib.import_module("numba").njit(lambda: 0)()
 
 
 @cache
 def _prepare(workload, method):
     """asv repeats `setup` before every sample."""
-    exam = workload.exam()
-    call = harness.bind(workload.problem, method, exam.inputs)
-    return call, exam.digits(call())
+    instance = workload.instance()
+    call = catalog.bind(workload.problem, method, instance.inputs)
+    return call, instance.digits(call())
 
 
 class _Problem:
@@ -71,14 +72,14 @@ class _Problem:
         problem = type(self).__name__
         if reason := SKIPS[problem, method, size]:
             raise NotImplementedError(reason)
-        self.call, self.digits = _prepare(harness.Workload(problem, *map(int, size.split("x"))), method)
+        self.call, self.digits = _prepare(catalog.Workload(problem, *map(int, size.split("x"))), method)
 
     def time_call(self, *_):
         self.call()
 
     # asv's own peakmem_ is that of the whole process, and would mostly weigh the interpreter and the data.
     def track_peak_bytes(self, *_):
-        return harness.peak_bytes(self.call)
+        return memory.peak_bytes(self.call)
 
     def track_digits(self, *_):
         return round(self.digits, 1)

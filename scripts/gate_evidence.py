@@ -44,7 +44,7 @@ TEXTBOOK, THREADED = "ols/qr/", "ols/auto/1000000x20/threaded"
 
 # The gate's own OLS cases as an asv benchmark, timed with asv's defaults.
 ASV_CASES = """
-from .problems import _prepare, harness
+from .problems import _prepare, catalog
 CASES = {}
 
 class Gate:
@@ -52,7 +52,7 @@ class Gate:
 
     def setup(self, case):
         method, n, p, data = CASES[case]
-        self.call, _ = _prepare(harness.Workload("ols", n, p, data), method)
+        self.call, _ = _prepare(catalog.Workload("ols", n, p, data), method)
 
     def time_call(self, case):
         self.call()

@@ -16,7 +16,8 @@ import numpy as np
 import psutil
 
 import fastreg
-from fastreg.bench.harness import Workload, bind, peak_bytes
+from fastreg.bench.memory import peak_bytes
+from fastreg.catalog import Workload, bind
 
 
 def seconds(call):
@@ -45,9 +46,9 @@ def startup():
 def growth():
     for problem in ("gls_ar", "gls_banded", "gls_blocks"):
         for rows in (10**5, 10**6, 10**7):
-            exam = Workload(problem, rows, 10).exam()
-            call = bind(problem, "auto", exam.inputs)
-            digits, best = exam.digits(call()), min(seconds(call) for _ in range(3))
+            instance = Workload(problem, rows, 10).instance()
+            call = bind(problem, "auto", instance.inputs)
+            digits, best = instance.digits(call()), min(seconds(call) for _ in range(3))
             print(
                 f"{problem} {rows:,}: {best * 1e3:.1f} ms, {peak_bytes(call) / 1e6:.1f} MB, {digits:.1f} digits"
             )

@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from fastreg.bench.harness import exact
-from fastreg.bench.harness.scoring import correct_digits
+from fastreg.catalog import exact
+from fastreg.catalog.scoring import correct_digits
 
 rational = np.vectorize(Fraction, otypes=[object])
 

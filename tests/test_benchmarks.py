@@ -4,12 +4,12 @@ from functools import lru_cache
 
 import pytest
 
-from fastreg.bench import harness
+from fastreg import catalog
 
 # This peer drops the first row rather than weighting it, so it answers a slightly different question.
 FEWEST_DIGITS = {("gls_ar", "statsmodels"): 2}
 
-exam_of = lru_cache(maxsize=1)(harness.Workload.exam)
+instance_of = lru_cache(maxsize=1)(catalog.Workload.instance)
 
 
 def as_parameter(case):
@@ -21,14 +21,14 @@ def as_parameter(case):
     return pytest.param(load, name, id=f"{load.problem}-{load.n}x{load.p}-{name}", marks=marks)
 
 
-@pytest.mark.parametrize(("workload", "method"), list(map(as_parameter, harness.cases())))
+@pytest.mark.parametrize(("workload", "method"), list(map(as_parameter, catalog.cases())))
 def test_speed(benchmark, workload, method):
-    exam = exam_of(workload)
-    call = harness.bind(workload.problem, method, exam.inputs)
+    instance = instance_of(workload)
+    call = catalog.bind(workload.problem, method, instance.inputs)
     if benchmark.enabled:
         call()  # compiling is no part of a call
-    digits = exam.digits(benchmark(call))
+    digits = instance.digits(benchmark(call))
     benchmark.extra_info.update(
         problem=workload.problem, method=method, n=workload.n, p=workload.p, digits=digits
     )
-    assert digits >= FEWEST_DIGITS.get((workload.problem, method), harness.WRONG_BELOW)
+    assert digits >= FEWEST_DIGITS.get((workload.problem, method), catalog.WRONG_BELOW)

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import psutil
 
-from .harness import Workload
+from fastreg.catalog import Workload
 
 SET_UP_SECONDS = 300.0
 # OpenBLAS's idle threads spin for 2**this cycles. Its default, about 0.1 s, would have to be waited out

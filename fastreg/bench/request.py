@@ -8,8 +8,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from .harness import PROBLEMS, Contender, Workload, contenders
-from .harness.workloads import QUICK_PROBLEMS
+from fastreg.catalog import PROBLEMS, Contender, Workload, contenders
+from fastreg.catalog.workloads import QUICK_PROBLEMS
 
 Function = str | Callable[..., Any]
 Functions = Function | Iterable[Function] | Mapping[str, Function]

@@ -11,12 +11,12 @@ from typing import Any
 
 import psutil
 
+from fastreg.catalog import Budget, Workload, workloads
 from fastreg.catalog.table import Table
+from fastreg.catalog.workloads import FAST
 
 from . import machine, request
 from .complexity import fit_all
-from .harness import Budget, Workload, workloads
-from .harness.workloads import FAST
 from .remote import Failure, Worker
 from .results import THREAD_SWEEP, Run
 from .timing import Effort, Timer

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .harness import PROBLEMS, WRONG_BELOW, Budget, Contender, Workload, skip_reason
+from fastreg.catalog import PROBLEMS, WRONG_BELOW, Budget, Contender, Workload, skip_reason
+
 from .remote import SET_UP_SECONDS, Crash, Failure, Hang, Worker
 from .results import Result
 

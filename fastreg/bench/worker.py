@@ -19,11 +19,12 @@ from numba.core import event
 from threadpoolctl import threadpool_limits
 
 import fastreg
+from fastreg.bench.memory import peak_bytes
+from fastreg.catalog import PROBLEMS, Instance, Workload, load_function
+from fastreg.catalog.cases import function_of
 
 from . import machine
-from .harness import PROBLEMS, Exam, Workload, load_function, peak_bytes
-from .harness.cases import function_of
-from .harness.memory import resident_rise
+from .memory import resident_rise
 
 LONG_CALL = 0.05  # seconds; such a call is not repeated for a memory figure that the first one gave
 
@@ -53,7 +54,7 @@ class Station:
 
     def __init__(self) -> None:
         self.own: Callable[..., Any] | None = None
-        self.exam: Exam
+        self.instance: Instance
         self.arguments: tuple[Any, ...] = ()
         self.calls: dict[str, Callable[[], Any]] = {}
         self.tracing_drag: dict[str, float] = {}
@@ -79,12 +80,12 @@ class Station:
     def pose(self, workload: Workload, threads: int) -> float | None:
         """Make the inputs, and return their condition number where it is known."""
         self.calls, self.arguments = {}, ()
-        vars(self).pop("exam", None)  # free the last inputs before making the next
+        vars(self).pop("instance", None)  # free the last inputs before making the next
         self._limit(threads)
-        self.workload, self.exam = workload, workload.exam()
-        self.arguments = PROBLEMS[workload.problem].prepare(*self.exam.inputs)
-        self.checksums = _checksum(list(self.exam.inputs)) if self.own else None
-        return self.exam.condition
+        self.workload, self.instance = workload, workload.instance()
+        self.arguments = PROBLEMS[workload.problem].prepare(*self.instance.inputs)
+        self.checksums = _checksum(list(self.instance.inputs)) if self.own else None
+        return self.instance.condition
 
     def _call(self, name: str) -> Callable[[], Any]:
         if name not in self.calls:
@@ -94,9 +95,9 @@ class Station:
         return self.calls[name]
 
     def _score(self, answer: Any) -> dict[str, Any]:
-        if self.own and _checksum(list(self.exam.inputs)) != self.checksums:
+        if self.own and _checksum(list(self.instance.inputs)) != self.checksums:
             raise Misbehaviour("overwrites its inputs; copy them first")
-        score = {"digits": self.exam.digits(answer), "note": self.exam.objection(answer)}
+        score = {"digits": self.instance.digits(answer), "note": self.instance.objection(answer)}
         _settle()
         return score
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import fastreg
-from fastreg.bench.harness import exact
+from fastreg.catalog import exact
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"]
 TYPESET = "\u2212\u00a0\u202f"  # a minus sign, and the unbreakable spaces that group digits

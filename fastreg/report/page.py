@@ -9,9 +9,9 @@ import matplotlib.style
 
 from fastreg.bench import terminal, units
 from fastreg.bench.folder import PAGE, SUMMARY
-from fastreg.bench.harness import PROBLEMS
 from fastreg.bench.ranking import contests, grouped
 from fastreg.bench.results import Result, Run
+from fastreg.catalog import PROBLEMS
 
 from . import answers, facts, plots
 from .blocks import Folded, Plot, Section, Table

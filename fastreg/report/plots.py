@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from fastreg.bench import terminal, units
-from fastreg.bench.harness import WRONG_BELOW
 from fastreg.bench.ranking import grouped, sweep
 from fastreg.bench.results import THREAD_SWEEP, Result, Run
+from fastreg.catalog import WRONG_BELOW
 
 from .blocks import Plot
 from .style import Styles, canvas, finish, label, logarithmic, time_axis

@@ -11,8 +11,8 @@ from typing import Any
 
 from fastreg.bench.complexity import fit_all
 from fastreg.bench.folder import RESULTS
-from fastreg.bench.harness import PROBLEMS, WRONG_BELOW, contenders
 from fastreg.bench.results import ContenderInfo, ProblemInfo, Result, Run
+from fastreg.catalog import PROBLEMS, WRONG_BELOW, contenders
 
 from . import facts
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from oracles import certified_digits, conditioned, digits, easy, with_ones
 
 import fastreg
-from fastreg.bench.harness import exact
+from fastreg.catalog import exact
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
 

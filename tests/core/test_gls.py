@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from oracles import coefficients, conditioned, digits, easy, least_norm, with_ones
 
 import fastreg
-from fastreg.bench.harness import Workload, peak_bytes
+from fastreg.bench.memory import peak_bytes
+from fastreg.catalog import Workload
 from fastreg.covariance import AR, Banded, BlockDiagonal, Toeplitz
 
 FORMS = ["variances", "dense", "AR", "Banded", "BlockDiagonal", "Toeplitz"]
@@ -159,13 +160,13 @@ def test_blocks_large_enough_for_lapack(rng):
     ("problem", "form"), [("gls_ar", AR), ("gls_banded", Banded), ("gls_blocks", BlockDiagonal)]
 )
 def test_long_problems_in_linear_memory(problem, form):
-    exam = Workload(problem, 300_000, 9).exam()
-    X, y, structure = exam.inputs
+    instance = Workload(problem, 300_000, 9).instance()
+    X, y, structure = instance.inputs
 
     def fit():
         return fastreg.gls(X, y, covariance=form(structure))
 
-    assert exam.digits(fit()) >= 12
+    assert instance.digits(fit()) >= 12
     assert peak_bytes(fit) < 3 * X.nbytes
 
 

@@ -8,7 +8,8 @@ import scipy.sparse
 from oracles import digits, easy
 
 import fastreg
-from fastreg.bench.harness import exact, peak_bytes
+from fastreg.bench.memory import peak_bytes
+from fastreg.catalog import exact
 
 
 def read_only(A):

@@ -6,7 +6,7 @@ import pytest
 from oracles import digits, easy, rational, with_ones
 
 import fastreg
-from fastreg.bench.harness import exact
+from fastreg.catalog import exact
 
 
 def every(problem):

@@ -127,9 +127,9 @@ def package(methods, scoring=""):
     return {"fastreg/__init__.py": source() + code, "fastreg/bench/harness/__init__.py": scoring}
 
 
-def test_methods_come_from_both_sides_and_the_exam_from_neither(repository, check):
+def test_methods_come_from_both_sides_and_the_instance_from_neither(repository, check):
     repository.commit(package(["qr", "old"]))
-    repository.write(package(["qr", "young"], scoring="raise SystemExit('an exam of its own')"))
+    repository.write(package(["qr", "young"], scoring="raise SystemExit('an instance of its own')"))
     status, cases = check("HEAD", "--problem", "ols", "--filter", "/1000x8", function=None)
     found = {case["method"]: case["verdict"] for case in cases.values() if case["method"] != "qr"}
     assert (status, found) == (1, {"old": "removed", "young": "new"})

@@ -9,7 +9,7 @@ from scipy import stats
 from fastreg.bench.gate.compare import confirm
 from fastreg.bench.gate.plan import Case
 from fastreg.bench.gate.verdicts import Growth, Observation, Trial, exit_status, interval, judge
-from fastreg.bench.harness import Workload
+from fastreg.catalog import Workload
 
 WOBBLE = np.array([-1, 1, -0.5, 0.5, 0, -0.2, 0.2, 0, -0.6, 0.6])
 

@@ -12,7 +12,7 @@ from fastreg.bench.gate.plan import Case, Plan, plan
 from fastreg.bench.gate.survey import Survey
 from fastreg.bench.gate.verdicts import Judgement, Trial, judge, lost_digits, more_memory
 from fastreg.bench.gate.workers import Clock, Failure, OutOfTime
-from fastreg.bench.harness import PROBLEMS, Contender, contenders
+from fastreg.catalog import PROBLEMS, Contender, contenders
 
 BUILD_SECONDS, BUILD_PATIENCE, CALL_PATIENCE = 600, 120, 20
 CLOSING_SECONDS = 2  # kept back for stopping the workers and writing the results

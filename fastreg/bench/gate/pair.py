@@ -12,24 +12,24 @@ from fastreg.bench.gate import plan
 from fastreg.bench.gate.checkout import Side
 from fastreg.bench.gate.verdicts import Observation, Trial
 from fastreg.bench.gate.workers import Clock, Failure, Worker, share
-from fastreg.bench.harness import Exam, Workload
+from fastreg.catalog import Instance, Workload
 
 SAMPLE_SECONDS = 0.0003
 BRIEF_CALL = 0.01
 
 
 class Exams:
-    """Each workload's exam, made once. Its inputs go to a file in `folder` for the workers to map."""
+    """Each workload's instance, made once. Its inputs go to a file in `folder` for the workers to map."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.made: dict[Workload, tuple[Exam, Any]] = {}
+        self.made: dict[Workload, tuple[Instance, Any]] = {}
 
-    def __getitem__(self, workload: Workload) -> tuple[Exam, Any]:
+    def __getitem__(self, workload: Workload) -> tuple[Instance, Any]:
         if workload not in self.made:
-            exam = plan.exam(workload)
-            shared = share(exam.inputs, self.folder / f"inputs-{len(self.made)}")
-            self.made[workload] = Exam((), exam.expected, exam.shape, exam.view), shared
+            instance = plan.instance(workload)
+            shared = share(instance.inputs, self.folder / f"inputs-{len(self.made)}")
+            self.made[workload] = Instance((), instance.expected, instance.shape, instance.view), shared
         return self.made[workload]
 
 
@@ -70,19 +70,19 @@ class Pair:
 
     def observe(self, case: plan.Case, weigh: bool) -> Trial:
         """Score each side's answer, and take a rough time and, if `weigh`, the peak memory."""
-        exam = self.exams[case.workload][0]
+        instance = self.exams[case.workload][0]
 
         def look(side: int) -> Observation:
             self.select(side, case, core=side)
             ask = self.workers[side].ask
             answer = ask("answer")
-            if objection := exam.objection(answer):
+            if objection := instance.objection(answer):
                 raise Failure(objection)
             seconds = ask("time", 1)
             if seconds < 0.01:
                 seconds = min(seconds, ask("time", 1), ask("time", 1))
             peak = ask("peak_bytes") if weigh else None
-            return Observation(seconds=seconds, digits=exam.digits(answer), peak_bytes=peak)
+            return Observation(seconds=seconds, digits=instance.digits(answer), peak_bytes=peak)
 
         base, head = (
             Observation(seen.absent, None if seen.absent else str(seen))

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import starmap
 
-from fastreg.bench.harness import PROBLEMS, Budget, Contender, Exam, Workload, skip_reason
-from fastreg.bench.harness.synthetic import ROWS_PER_COLUMN
-from fastreg.bench.harness.workloads import ROWS, SYNTHETIC
+from fastreg.catalog import PROBLEMS, Budget, Contender, Instance, Workload, skip_reason
+from fastreg.catalog.synthetic import ROWS_PER_COLUMN
+from fastreg.catalog.workloads import ROWS, SYNTHETIC
 
 # Short calls make the best pairs: both halves of a pair meet the same machine.
 TIMED, WIDE, PROBED = Budget(seconds=0.001), Budget(seconds=0.015), Budget(seconds=0.03)
@@ -100,11 +100,12 @@ def plan(name: str, contender: Contender) -> Plan:
     )
 
 
-def exam(workload: Workload) -> Exam:
+def instance(workload: Workload) -> Instance:
     """The catalog's ill-conditioned X and y belong to `ols`; the related problems borrow them."""
     if workload.data == SYNTHETIC or workload.problem == "ols":
-        return workload.exam()
+        return workload.instance()
     arrays = (
-        replace(workload, problem="ols").exam().inputs + replace(workload, data=SYNTHETIC).exam().inputs[2:]
+        replace(workload, problem="ols").instance().inputs
+        + replace(workload, data=SYNTHETIC).instance().inputs[2:]
     )
-    return replace(workload, arrays=arrays).exam()
+    return replace(workload, arrays=arrays).instance()

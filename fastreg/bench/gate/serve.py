@@ -1,7 +1,7 @@
 """A worker: one revision's code, making the calls that the gate asks for.
 
 It is run as a script, because here `fastreg` must be the revision under test. It never sees a right
-answer, and it takes the catalog from beside this file, so both sides sit the same exam.
+answer, and it takes the catalog from beside this file, so both sides sit the same instance.
 """
 
 import importlib.machinery
@@ -9,6 +9,7 @@ import importlib.util
 import mmap
 import os
 import pickle
+import runpy
 import sys
 import timeit
 import traceback
@@ -52,13 +53,8 @@ class Redirect:
 
 
 def load_harness() -> Any:
-    spec = importlib.util.spec_from_file_location(
-        "fastreg_harness", Path(__file__).parents[1] / "harness" / "__init__.py"
-    )
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    runpy.run_path(str(Path(__file__).parents[1] / "overlay.py"))["overlay"]("bench", "catalog")
+    return sys.modules["fastreg.catalog"]
 
 
 def map_file(path: str) -> mmap.mmap:
@@ -153,7 +149,7 @@ class Server:
         return self.timer.timeit(calls) / calls
 
     def peak_bytes(self) -> int:
-        return self.harness.peak_bytes(self.call)
+        return importlib.import_module("fastreg.bench.memory").peak_bytes(self.call)
 
 
 def main(descriptor: str, repository: str) -> None:

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from fastreg.bench.gate.plan import Case
-from fastreg.bench.harness import PROBLEMS, WRONG_BELOW
 from fastreg.bench.units import memory
+from fastreg.catalog import PROBLEMS, WRONG_BELOW
 
 CONFIDENCE = 0.99
 TRIM = 0.2

@@ -9,29 +9,31 @@ from typing import Any
 import numpy as np
 
 from . import exact, synthetic
-from .scoring import Exam, coefficient_exam, fitted_exam, value_exam
+from .scoring import Instance, coefficient_instance, fitted_instance, value_instance
 
 
-def regression_exam(*inputs: np.ndarray) -> Exam:
+def regression_instance(*inputs: np.ndarray) -> Instance:
     """For X, y and, optionally, weights."""
     X, *rest = (np.asarray(array, float) for array in inputs)
     solution = exact.solve(X, *rest)
     if len(solution.basis.kept) == X.shape[1]:
-        return coefficient_exam(inputs, solution.coefficients, solution.basis.norms, solution.basis.condition)
+        return coefficient_instance(
+            inputs, solution.coefficients, solution.basis.norms, solution.basis.condition
+        )
     # A row of zero weight has no say in the fit, so its fitted value is open too.
     weighted = rest[1] @ X if rest[1:] and rest[1].ndim == 2 else X[rest[1] > 0] if rest[1:] else X
-    return fitted_exam(inputs, solution.coefficients, weighted)
+    return fitted_instance(inputs, solution.coefficients, weighted)
 
 
-def training_mse_exam(X: np.ndarray, y: np.ndarray) -> Exam:
+def training_mse_instance(X: np.ndarray, y: np.ndarray) -> Instance:
     """An error below what rounding y would cause is measured against that much."""
     mse = exact.solve(np.asarray(X, float), np.asarray(y, float)).mse
     floor = np.finfo(float).eps * np.mean(np.square(y, dtype=float))
-    return Exam((X, y), np.asarray(mse + floor), (), lambda answer: answer + floor)
+    return Instance((X, y), np.asarray(mse + floor), (), lambda answer: answer + floor)
 
 
-def mse_exam(y: np.ndarray, y_hat: np.ndarray) -> Exam:
-    return value_exam((y, y_hat), exact.mse(y, y_hat))
+def mse_instance(y: np.ndarray, y_hat: np.ndarray) -> Instance:
+    return value_instance((y, y_hat), exact.mse(y, y_hat))
 
 
 def gaussian(n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
@@ -40,33 +42,35 @@ def gaussian(n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
     return X, X @ rng.standard_normal(p) + rng.standard_normal(n)
 
 
-def _conditioned(condition: float, n: int, p: int) -> Exam:
+def _conditioned(condition: float, n: int, p: int) -> Instance:
     X, y = gaussian(n, p)
     rotation = np.linalg.qr(X[:p])[0]
     X = X @ (np.geomspace(1, 1 / condition, p)[:, None] * rotation)
-    return regression_exam(X, X.sum(axis=1) + 1e-3 * y / y.std())
+    return regression_instance(X, X.sum(axis=1) + 1e-3 * y / y.std())
 
 
-def _rearranged(change: Callable[[np.ndarray], Any], n: int, p: int) -> Exam:
-    exam = synthetic.ols(n, p)
-    X, y = exam.inputs
-    return replace(exam, inputs=(change(X), y))
+def _rearranged(change: Callable[[np.ndarray], Any], n: int, p: int) -> Instance:
+    instance = synthetic.ols(n, p)
+    X, y = instance.inputs
+    return replace(instance, inputs=(change(X), y))
 
 
-def _changed(change: Callable[..., tuple[np.ndarray, np.ndarray]], n: int, p: int) -> Exam:
-    return regression_exam(*change(*gaussian(n, p)))
+def _changed(change: Callable[..., tuple[np.ndarray, np.ndarray]], n: int, p: int) -> Instance:
+    return regression_instance(*change(*gaussian(n, p)))
 
 
-def _diabetes(n: int, p: int) -> Exam:
+def _diabetes(n: int, p: int) -> Instance:
     from sklearn.datasets import load_diabetes
 
     X, y = load_diabetes(return_X_y=True, scaled=False)
-    return regression_exam(np.insert(X, 0, 1, axis=1), y)
+    return regression_instance(np.insert(X, 0, 1, axis=1), y)
 
 
-def _from_statsmodels(name: str, n: int, p: int) -> Exam:
+def _from_statsmodels(name: str, n: int, p: int) -> Instance:
     table = importlib.import_module(f"statsmodels.datasets.{name}").load()
-    return regression_exam(np.insert(np.array(table.exog, float), 0, 1, axis=1), np.array(table.endog, float))
+    return regression_instance(
+        np.insert(np.array(table.exog, float), 0, 1, axis=1), np.array(table.endog, float)
+    )
 
 
 # Name: the rows, the columns with an intercept, and the package that ships the table.
@@ -76,7 +80,7 @@ REAL = {
     "randhie": (20190, 10, "statsmodels"),
 }
 
-LAYOUTS: dict[str, Callable[[int, int], Exam]] = {
+LAYOUTS: dict[str, Callable[[int, int], Instance]] = {
     "Fortran order": partial(_rearranged, np.asfortranarray),
     "strided view": partial(_rearranged, lambda X: np.repeat(X, 2, axis=0)[::2]),
     "pandas": partial(_rearranged, lambda X: importlib.import_module("pandas").DataFrame(X)),
@@ -90,7 +94,7 @@ LAYOUTS: dict[str, Callable[[int, int], Exam]] = {
 
 CONDITIONED = {f"condition 1e{power}": partial(_conditioned, 10.0**power) for power in range(12)}
 
-DATASETS: dict[str, Callable[[int, int], Exam]] = {
+DATASETS: dict[str, Callable[[int, int], Instance]] = {
     "diabetes": _diabetes,
     "longley": partial(_from_statsmodels, "longley"),
     "randhie": partial(_from_statsmodels, "randhie"),

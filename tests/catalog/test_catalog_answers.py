@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +8,10 @@ import scipy.linalg
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastreg.bench import harness
-from fastreg.bench.harness import PROBLEMS, Budget, Workload, bind, contenders, exact, skip_reason
+from fastreg import catalog
+from fastreg.bench import overlay
+from fastreg.bench.memory import peak_bytes
+from fastreg.catalog import PROBLEMS, Budget, Workload, bind, contenders, exact, skip_reason
 
 rational = np.frompyfunc(Fraction, 1, 1)
 
@@ -55,22 +56,22 @@ DENSE_FORMS = {
 
 @pytest.mark.parametrize("problem", DENSE_FORMS)
 def test_constructed_answer_is_the_exact_solution(problem):
-    exam = Workload(problem, 25, 3).exam()
-    X, y, *structure = exam.inputs
+    instance = Workload(problem, 25, 3).instance()
+    X, y, *structure = instance.inputs
     solution = fraction_solution(X, y, **DENSE_FORMS[problem](*structure))
     assert all((value * 32).denominator == 1 for value in solution)
-    assert exam.digits(solution.astype(float)) == 15
+    assert instance.digits(solution.astype(float)) == 15
 
 
 @pytest.mark.parametrize("problem", list(DENSE_FORMS)[1:])
 def test_ignoring_the_weights_is_wrong(problem):
-    exam = Workload(problem, 2000, 4).exam()
-    assert exam.digits(np.linalg.lstsq(*exam.inputs[:2])[0]) < 4
+    instance = Workload(problem, 2000, 4).instance()
+    assert instance.digits(np.linalg.lstsq(*instance.inputs[:2])[0]) < 4
 
 
 def test_construction_stays_exact_when_wide():
-    exam = Workload("ols", 600, 128).exam()
-    assert exam.digits(exact.solve(*exam.inputs).coefficients) == 15
+    instance = Workload("ols", 600, 128).instance()
+    assert instance.digits(exact.solve(*instance.inputs).coefficients) == 15
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -94,51 +95,51 @@ def test_exact_product_across_blocks():
 
 
 def test_error_references_equal_fractions():
-    exam = Workload("mse", 301, 1).exam()
-    y, y_hat = map(rational, exam.inputs)
-    assert exam.expected == float(((y - y_hat) ** 2).sum() / 301)
-    assert PROBLEMS["mse"].supplied(*exam.inputs).expected == exam.expected
+    instance = Workload("mse", 301, 1).instance()
+    y, y_hat = map(rational, instance.inputs)
+    assert instance.expected == float(((y - y_hat) ** 2).sum() / 301)
+    assert PROBLEMS["mse"].supplied(*instance.inputs).expected == instance.expected
 
-    exam = Workload("training_mse", 41, 3).exam()
-    X, y = exam.inputs
+    instance = Workload("training_mse", 41, 3).instance()
+    X, y = instance.inputs
     residuals = rational(y) - rational(X) @ fraction_solution(X, y)
-    assert exam.expected == float((residuals**2).sum() / 41) == exact.solve(X, y).mse
+    assert instance.expected == float((residuals**2).sum() / 41) == exact.solve(X, y).mse
 
 
 @pytest.mark.parametrize("problem", ["ols", "gls"])
 def test_nearly_square_sizes_get_a_computed_answer(problem):
-    exam = Workload(problem, 7, 5).exam()
-    X, y, *structure = exam.inputs
-    assert exam.digits(fraction_solution(X, y, **DENSE_FORMS[problem](*structure)).astype(float)) == 15
+    instance = Workload(problem, 7, 5).instance()
+    X, y, *structure = instance.inputs
+    assert instance.digits(fraction_solution(X, y, **DENSE_FORMS[problem](*structure)).astype(float)) == 15
 
 
 def test_dependent_columns_are_scored_by_fitted_values():
-    exam = Workload("ols", 60, 4, "rank-deficient").exam()
-    b = np.linalg.lstsq(*exam.inputs)[0]
-    assert exam.digits(b + np.array([5, 0, 0, -5])) > 13
-    assert exam.digits(b + np.array([0, 0.01, 0, 0])) < 4
-    assert exact.Basis.of(exam.inputs[0]).dependent.tolist() == [0, 3]
+    instance = Workload("ols", 60, 4, "rank-deficient").instance()
+    b = np.linalg.lstsq(*instance.inputs)[0]
+    assert instance.digits(b + np.array([5, 0, 0, -5])) > 13
+    assert instance.digits(b + np.array([0, 0.01, 0, 0])) < 4
+    assert exact.Basis.of(instance.inputs[0]).dependent.tolist() == [0, 3]
 
 
 @pytest.mark.parametrize("answer", [None, "text", [1.0], np.full(3, np.nan), np.zeros(3), [[1], [2, 3]], 1j])
 def test_nonsense_has_no_digits(answer):
-    assert Workload("ols", 40, 3).exam().digits(answer) == 0
+    assert Workload("ols", 40, 3).instance().digits(answer) == 0
 
 
 def test_digits_count_the_scaled_error():
-    exam = Workload("ols", 40, 3).exam()
-    b = np.linalg.lstsq(*exam.inputs)[0]
-    assert exam.digits(b[:, None] * (1 + 1e-7)) == pytest.approx(7, abs=0.01)
+    instance = Workload("ols", 40, 3).instance()
+    b = np.linalg.lstsq(*instance.inputs)[0]
+    assert instance.digits(b[:, None] * (1 + 1e-7)) == pytest.approx(7, abs=0.01)
 
 
 @pytest.mark.parametrize(
     "problem", ["normalize", "quadratic", "step", "piecewise_linear", "piecewise_quadratic"]
 )
 def test_a_spoilt_feature_map_is_wrong(problem):
-    exam = Workload(problem, 500, 3).exam()
-    output = bind(problem, "numpy_lines", exam.inputs)()
+    instance = Workload(problem, 500, 3).instance()
+    output = bind(problem, "numpy_lines", instance.inputs)()
     output[:, 1] += 0.01 * np.sin(np.arange(500))
-    assert exam.digits(output) < 4
+    assert instance.digits(output) < 4
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -151,12 +152,12 @@ def test_a_spoilt_feature_map_is_wrong(problem):
         if name != "dask"
     ],
 )
-def test_every_contender_passes_its_exam(problem, contender):
+def test_every_contender_passes_its_instance(problem, contender):
     workload = Workload(problem, 201, PROBLEMS[problem].columns)
     if reason := skip_reason(workload, contender, Budget(10)):
         pytest.skip(reason)
-    exam = workload.exam()
-    digits = exam.digits(bind(problem, contender.name, exam.inputs)())
+    instance = workload.instance()
+    digits = instance.digits(bind(problem, contender.name, instance.inputs)())
     # statsmodels drops the first row of an AR model, and so solves another problem.
     assert digits < 6 if (problem, contender.name) == ("gls_ar", "statsmodels") else digits >= 6
 
@@ -167,20 +168,21 @@ def test_skips_name_their_cause():
     assert "over the budget of 0.25 s" in skip_reason(Workload("ols", 10**6, 8), entries["naive"], Budget())
     assert "GB" in skip_reason(Workload("ols", 10**9, 8), entries["auto"], Budget())
     assert "2,000" in skip_reason(Workload("ols", 5000, 4000), entries["auto"], Budget(100))
-    missing = harness.Contender("other", "peer", entries["auto"].cost, "no_such_package")
+    missing = catalog.Contender("other", "peer", entries["auto"].cost, "no_such_package")
     assert skip_reason(Workload("ols", 100, 5), missing, Budget()).startswith("absent")
 
 
 def test_peak_memory_leaves_out_the_inputs():
     X = np.ones((200_000, 8))
-    assert harness.peak_bytes(X.copy) == pytest.approx(X.nbytes, rel=0.2)
-    assert harness.peak_bytes(X.sum) < 100_000
+    assert peak_bytes(X.copy) == pytest.approx(X.nbytes, rel=0.2)
+    assert peak_bytes(X.sum) < 100_000
 
 
-def test_harness_loads_by_path_without_fastreg():
+def test_the_catalog_loads_by_path_without_fastreg():
     code = (
-        "import sys; sys.modules['fastreg'] = None; sys.path.insert(0, sys.argv[1]); import harness;"
-        "exam = harness.Workload('ols', 50, 3).exam();"
-        "assert exam.digits(harness.bind('ols', 'numpy_lstsq', exam.inputs)()) > 13"
+        "import runpy, sys; sys.modules['fastreg'] = type(sys)('empty');"
+        "runpy.run_path(sys.argv[1])['overlay']('bench', 'catalog'); catalog = sys.modules['fastreg.catalog'];"
+        "instance = catalog.Workload('ols', 50, 3).instance();"
+        "assert instance.digits(catalog.bind('ols', 'numpy_lstsq', instance.inputs)()) > 13"
     )
-    subprocess.run([sys.executable, "-c", code, Path(harness.__file__).parents[1]], check=True)
+    subprocess.run([sys.executable, "-c", code, overlay.__file__], check=True)

@@ -19,7 +19,7 @@ def correct_digits(values: np.ndarray, expected: np.ndarray) -> float:
 
 
 @dataclass(frozen=True)
-class Exam:
+class Instance:
     """A contender sees only `inputs`. Its answer has `shape`, and `view(answer)` should equal `expected`."""
 
     inputs: tuple[Any, ...]
@@ -47,17 +47,17 @@ class Exam:
             return correct_digits(self.view(np.asarray(answer, float).reshape(self.shape)), self.expected)
 
 
-def value_exam(inputs: tuple[Any, ...], expected: Any) -> Exam:
-    return Exam(inputs, np.asarray(expected, float), np.shape(expected))
+def value_instance(inputs: tuple[Any, ...], expected: Any) -> Instance:
+    return Instance(inputs, np.asarray(expected, float), np.shape(expected))
 
 
-def coefficient_exam(
+def coefficient_instance(
     inputs: tuple[Any, ...], b: np.ndarray, norms: np.ndarray, condition: float | None = None
-) -> Exam:
+) -> Instance:
     """Coefficients count in proportion to their columns' norms, so that units never matter."""
-    return Exam(inputs, b.T * norms, b.shape, lambda answer: answer.T * norms, condition)
+    return Instance(inputs, b.T * norms, b.shape, lambda answer: answer.T * norms, condition)
 
 
-def fitted_exam(inputs: tuple[Any, ...], b: np.ndarray, X: np.ndarray) -> Exam:
+def fitted_instance(inputs: tuple[Any, ...], b: np.ndarray, X: np.ndarray) -> Instance:
     """Dependent columns leave the coefficients open, but not the fitted values."""
-    return Exam(inputs, X @ b, b.shape, lambda answer: X @ answer)
+    return Instance(inputs, X @ b, b.shape, lambda answer: X @ answer)

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import cluster, datasets, ours, peers, synthetic
 from .peers import Peer, cost
-from .scoring import Exam
+from .scoring import Instance
 
 MILLION = 1_000_000
 
@@ -16,7 +16,7 @@ MILLION = 1_000_000
 class Problem:
     title: str
     arguments: str  # what a contender is called with
-    make: Callable[[int, int], Exam]
+    make: Callable[[int, int], Instance]
     ours: Callable[[str], ours.Call]
     peers: dict[str, Peer]
     headline: tuple[tuple[int, int], ...] = ()  # the sizes that the summary quotes
@@ -26,7 +26,7 @@ class Problem:
     widest: int = 0  # the end of the sweep in P; 0 for no sweep
     columns: int = 8  # P during the sweep in N
     dense: bool = False  # takes an N x N matrix
-    supplied: Callable[..., Exam] | None = None  # scores the user's own arrays
+    supplied: Callable[..., Instance] | None = None  # scores the user's own arrays
     prepare: Callable[..., tuple[Any, ...]] = lambda *inputs: inputs  # untimed: inputs -> arguments
     needs: str = "numpy"
 
@@ -41,7 +41,7 @@ TALL = ((MILLION, 10),)
 def _covariance(
     title: str,
     form: str | None,
-    make: Callable[[int, int], Exam],
+    make: Callable[[int, int], Instance],
     rivals: dict[str, Peer],
     headline: tuple[tuple[int, int], ...] = TALL,
     cost: dict[str, Any] = KERNEL,
@@ -53,7 +53,7 @@ def _covariance(
 
 def _feature_map(
     name: str,
-    make: Callable[[int, int], Exam],
+    make: Callable[[int, int], Instance],
     rivals: dict[str, Peer],
     declared: dict[str, Any] = peers.COPY,
 ) -> Problem:
@@ -76,7 +76,7 @@ PROBLEMS = {
         ),
         registry="ols",
         widest=512,
-        supplied=datasets.regression_exam,
+        supplied=datasets.regression_instance,
     ),
     "gls": Problem(
         "GLS, weight vector",
@@ -87,7 +87,7 @@ PROBLEMS = {
         TALL,
         registry="gls",
         widest=256,
-        supplied=datasets.regression_exam,
+        supplied=datasets.regression_instance,
     ),
     "mse": Problem(
         "Mean squared error",
@@ -99,7 +99,7 @@ PROBLEMS = {
         registry="mse",
         longest=10 * MILLION,
         columns=1,
-        supplied=datasets.mse_exam,
+        supplied=datasets.mse_instance,
     ),
     "training_mse": Problem(
         "MSE of the OLS fit",
@@ -110,7 +110,7 @@ PROBLEMS = {
         ((MILLION, 8),),
         registry="training_mse",
         widest=256,
-        supplied=datasets.training_mse_exam,
+        supplied=datasets.training_mse_instance,
     ),
     "gls_dense": Problem(
         "GLS, dense weight matrix",
@@ -123,7 +123,7 @@ PROBLEMS = {
         longest=3000,
         widest=64,
         dense=True,
-        supplied=datasets.regression_exam,
+        supplied=datasets.regression_instance,
     ),
     "gls_covariance": _covariance(
         "dense covariance",

@@ -6,7 +6,7 @@ import numpy as np
 
 from . import datasets, synthetic
 from .problems import MILLION, PROBLEMS
-from .scoring import Exam
+from .scoring import Instance
 
 SYNTHETIC = "synthetic"
 ROWS = tuple(lead * 10**power for power in range(2, 8) for lead in (1, 3))
@@ -41,7 +41,7 @@ class Workload:
             return datasets.REAL[self.data][2]
         return self.data if self.data in ("pandas", "polars") else "numpy"
 
-    def exam(self) -> Exam:
+    def instance(self) -> Instance:
         problem = PROBLEMS[self.problem]
         if self.arrays and problem.supplied:
             return problem.supplied(*self.arrays)
