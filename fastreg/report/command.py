@@ -1,0 +1,31 @@
+"""The `report` subcommand. Heavy imports wait until it runs, so that --help is quick."""
+
+import argparse
+from pathlib import Path
+
+DEFAULT_OUT = Path("reports/latest")
+
+
+def add_out(parser: argparse.ArgumentParser, default: Path = DEFAULT_OUT) -> None:
+    text = "the folder for the report (default: %(default)s)"
+    parser.add_argument("--out", type=Path, default=default, metavar="DIR", help=text)
+
+
+def add_commands(subparsers: "argparse._SubParsersAction") -> None:
+    text = "draw the report from saved results, or compare runs"
+    report = subparsers.add_parser("report", help=text, description=f"{text.capitalize()}.")
+    report.set_defaults(run=_report)
+    text = "a results.json, an asv results folder or pytest-benchmark's JSON; two are compared, older first"
+    report.add_argument("results", nargs="+", type=Path, metavar="RESULTS", help=text)
+    add_out(report)
+
+
+def _report(args: argparse.Namespace) -> int:
+    from fastreg import report
+
+    report.check_folder(args.out, with_results=False)
+    histories = [report.read(path) for path in args.results]
+    runs = histories[0] if len(histories) == 1 else [history[-1] for history in histories]
+    print(report.comparison_text(runs) if len(runs) > 1 else runs[0], end="\n\n", flush=True)
+    print(f"Report: {report.draw(runs, args.out)}")
+    return 0
