@@ -1,63 +1,54 @@
 """How fastreg compiles: without the GIL, and cached on disk wherever that is possible."""
 
-import hashlib
-import re
+import os
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
+
+from fastreg.kernels.cache import KernelCache
 
 # For `entry`. The first two take every order and stride, so nothing compiles twice.
 MATRIX, VECTOR = (numba.types.Array(numba.float64, dimensions, "A", readonly=True) for dimensions in (2, 1))
 RESULT = numba.types.Array(numba.float64, 2, "C")
 
+_DISABLED = bool(vars(numba.config)["DISABLE_JIT"])
 
-_PACKAGE = Path(__file__).parents[1]
-_IMPORT = re.compile(rb"^from fastreg([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-
-
-@cache
-def _imported_by(source: Path) -> list[Path]:
-    """The package's own files that this one imports at its top level."""
-    paths = []
-    for module, names in _IMPORT.findall(source.read_bytes()):
-        parent = _PACKAGE.joinpath(*module.decode().split("."))
-        paths += [parent, *(parent / name for name in re.findall(r"\w+", names.decode()))]
-    modules = [path for path in paths if path != _PACKAGE]
-    files = [file for module in modules for file in (module.with_suffix(".py"), module / "__init__.py")]
-    return [file for file in files if file.is_file()]
-
-
-@cache
-def _digest(source: Path) -> str:
-    """A hash of this file and of all that it imports from the package, directly or not."""
-    sources, waiting = set(), [source, Path(__file__)]
-    while waiting:
-        if (file := waiting.pop()) not in sources:
-            sources.add(file)
-            waiting += _imported_by(file)
-    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(sources))).hexdigest()[:10]
+# A fork waits for any compilation to end. Otherwise the child would inherit a lock that no thread of its own holds.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls."""
+    if _DISABLED:
+        return _refuse
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-    # numba names a cache file after the function, and notices edits to that function's file alone.
-    # With the digest in the name, an edit to a callee or a constant cannot leave stale machine code in use.
-    function.__qualname__ = f"{function.__name__}_{_digest(Path(function.__code__.co_filename))}"
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no writable cache folder: compile in each process
-        return numba.njit(**options)(function)
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
+
+
+def _refuse(*_arguments: Any, **_named: Any) -> NoReturn:
+    raise RuntimeError(
+        "NUMBA_DISABLE_JIT is set, but fastreg's kernels use vector instructions and only run compiled; "
+        "unset it, or set it to 0"
+    )
 
 
 def entry(*kinds: Any) -> Callable[[Callable[..., Any]], Callable[[], Callable[..., Any]]]:
     """A kernel for small inputs, called as `f()(arguments)`. It skips numba's dispatch, and so checks no type."""
 
     def define(function: Callable[..., Any]) -> Callable[[], Callable[..., Any]]:
+        if _DISABLED:
+            return _refuse
         dispatcher = kernel(function)
         return cache(lambda: dispatcher.compile(kinds))
 
