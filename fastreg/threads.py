@@ -1,35 +1,40 @@
 """Parts of a job on a pool of plain threads, merged in an order that no thread count changes."""
 
-import itertools
+import math
 import operator
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import reduce
-from typing import Any, TypeVar
+from functools import cache, reduce
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
+
+from fastreg import container
 
 Result = TypeVar("Result")
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
-_pool: ThreadPoolExecutor
-
-
-def _new_pool() -> None:
-    global _pool
-    _pool = ThreadPoolExecutor(os.cpu_count() or 1, thread_name_prefix="fastreg")
-
-
-_new_pool()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_new_pool)  # a child inherits the pool, but none of its threads
 
 
 @contextmanager
 def thread_limit(threads: int) -> Iterator[None]:
-    """Within this block, calls from the current thread use at most `threads` threads."""
+    """Limit the threads that fastreg uses within a `with` block, for calls from the current thread.
+
+    Parameters
+    ----------
+    threads : int
+        At least 1. It overrides FASTREG_NUM_THREADS and OMP_NUM_THREADS.
+
+    Examples
+    --------
+    >>> import fastreg
+    >>> with fastreg.thread_limit(1):
+    ...     fastreg.mse([1, 2], [1, 4])
+    2.0
+    """
     if not hasattr(threads, "__index__") or threads < 1:
         raise ValueError(f"threads must be a whole number of at least 1, but is {threads!r}")
     token = _limit.set(operator.index(threads))
@@ -42,17 +47,130 @@ def thread_limit(threads: int) -> Iterator[None]:
 def thread_count() -> int:
     """The CPUs that this process may use, capped by `thread_limit` or else by the environment."""
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cpus = math.ceil(min(cpus, container.cpu_quota()))
     return min(cpus, _limit.get() or _environment_limit() or cpus)
 
 
-def _environment_limit() -> int:
+def _environment_limit() -> int | None:
     if own := os.environ.get("FASTREG_NUM_THREADS", "").strip():
         if not own.isdecimal() or int(own) < 1:
             raise ValueError(f"FASTREG_NUM_THREADS must be a whole number of at least 1, but is {own!r}")
         return int(own)
     # joblib, Dask and batch schedulers set this one to keep their workers from crowding each other.
     shared = os.environ.get("OMP_NUM_THREADS", "")
-    return int(shared) if shared.isdecimal() else 0
+    if shared == "1" and _dask_set_variables():
+        shared = _OMP_BEFORE_DASK or _omp_at_start(os.getpid())
+    return int(shared) if shared.isdecimal() else None
+
+
+def _dask_set_variables() -> bool:
+    """To pass OMP_NUM_THREADS=1 to its workers, a local cluster sets it for good in the process that starts them.
+
+    It sets the variable below at the same time, which tells its doing from the user's.
+    """
+    return "distributed" in sys.modules and "MALLOC_TRIM_THRESHOLD_" in os.environ
+
+
+@cache
+def _omp_at_start(process_id: int) -> str:
+    import psutil
+
+    return psutil.Process(process_id).environ().get("OMP_NUM_THREADS", "")
+
+
+_OMP_BEFORE_DASK = "" if _dask_set_variables() else os.environ.get("OMP_NUM_THREADS", "")
+
+
+class _Pool:
+    """Threads that start when first needed, and then wait for work."""
+
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._waiting: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._size = 0
+        self._growing = threading.Lock()
+
+    def offer(self, work: Callable[[], None], helpers: int) -> None:
+        """Have that many threads call `work`, as soon as they are free."""
+        if self._size < helpers:
+            self._grow(helpers)
+        for _ in range(min(helpers, self._size)):
+            self._waiting.put(work)
+
+    def _grow(self, size: int) -> None:
+        with self._growing:
+            while self._size < size:
+                try:
+                    threading.Thread(target=self._serve, name=f"fastreg_{self._size}", daemon=True).start()
+                except RuntimeError:  # at exit, or at the system's limit: callers do the work themselves
+                    return
+                self._size += 1
+
+    def _serve(self) -> None:
+        while True:
+            self._waiting.get()()
+
+
+_pool = _Pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.reset)  # a child inherits the pool, but none of its threads
+
+
+class _Job(Generic[Result]):
+    """One call of `reduce_parts`. It waits on plain locks, which wake a thread sooner than futures do."""
+
+    def __init__(
+        self, task: Callable[[int, int], Result], size: int, step: int, merge: Callable[..., Any]
+    ) -> None:
+        self._task, self._size, self._step, self._merge = task, size, step, merge
+        self._unclaimed = iter(range(0, size, step))
+        self._finished: dict[int, Result] = {}  # by first index, until the parts before are merged
+        self._merged = 0
+        self._subtrees: list[Result] = []
+        self._merging = threading.Lock()
+        self._seats: list[threading.Lock] = []  # a helper holds one while it works
+        self._error: BaseException | None = None
+        self._stopped = False
+
+    def run(self, helpers: int) -> Result:
+        self._seats = [threading.Lock() for _ in range(helpers)]
+        try:
+            _pool.offer(self._help, helpers)
+            self._work()
+        finally:
+            self._stopped = True
+            for seat in self._seats:  # waits for those at work, and shuts out those that have not begun
+                seat.acquire()
+        if self._error is not None:
+            raise self._error
+        return reduce(self._merge, self._subtrees)
+
+    def _help(self) -> None:
+        for seat in self._seats:
+            if seat.acquire(blocking=False):
+                try:
+                    self._work()
+                except BaseException as error:
+                    self._error, self._stopped = error, True
+                finally:
+                    seat.release()
+                return
+
+    def _work(self) -> None:
+        while not self._stopped and (first := next(self._unclaimed, None)) is not None:
+            self._finished[first] = self._task(first, min(self._size, first + self._step))
+            with self._merging:
+                self._merge_finished()
+
+    def _merge_finished(self) -> None:
+        while (first := self._merged * self._step) in self._finished:
+            self._subtrees.append(self._finished.pop(first))
+            self._merged += 1
+            # Subtrees of equal size join, which leaves one for each 1 in the binary form of the count.
+            while len(self._subtrees) > self._merged.bit_count():
+                self._subtrees[-2:] = [self._merge(*self._subtrees[-2:])]
 
 
 def reduce_parts(
@@ -65,39 +183,8 @@ def reduce_parts(
     """
     if size <= step:
         return task(0, size)
-    parts = -(-size // step)
-    claims, lock = itertools.count(), threading.Lock()
-    finished: dict[int, Result] = {}
-    subtrees: list[Result] = []  # one for each 1 in the binary form of `merged`
-    merged, stopped = 0, False
-
-    def work() -> None:
-        nonlocal merged, stopped
-        try:
-            while not stopped and (part := next(claims)) < parts:
-                finished[part] = task(part * step, min(size, (part + 1) * step))
-                with lock:
-                    while merged in finished:
-                        subtrees.append(finished.pop(merged))
-                        merged += 1
-                        while len(subtrees) > merged.bit_count():
-                            subtrees[-2:] = [merge(*subtrees[-2:])]
-        finally:
-            stopped = True
-
-    helpers: list[Future[None]] = []
-    try:
-        for _ in range(min(thread_count(), parts) - 1):
-            helpers.append(_pool.submit(work))
-    except RuntimeError:  # the interpreter is shutting down, and starts no more threads
-        pass
-    try:
-        work()
-    finally:
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
-    return reduce(merge, subtrees)
+    helpers = min(thread_count(), math.ceil(size / step)) - 1
+    return _Job(task, size, step, merge).run(helpers)
 
 
 def run_parts(task: Callable[[int, int], None], size: int, step: int) -> None:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastreg import inputs
 from fastreg.inputs import column_names
 from fastreg.scoring.prediction import predict
+from fastreg.scoring.r_squared import Sums
 
 
 class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
@@ -19,8 +20,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Any:
         """X @ coef_.T + intercept_. For a Dask collection, a lazy Dask array."""
-        if "n_features_in_" not in vars(self):
-            check_is_fitted(self)
+        self._check_fitted()
         if not inputs.is_dask(X):
             features = inputs.matrix("X", X)
             column_names.check(self, features, X)
@@ -32,11 +32,34 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², averaged over the targets. Dask collections are scored where they lie."""
+        self._check_fitted()
         if not inputs.any_dask(X, y, sample_weight):
-            return super().score(X, y, sample_weight)
-        from fastreg.scoring.chunked import r_squared
+            features, targets = inputs.regression(X, y)
+            inputs.require_same_order(X=features, y=targets, sample_weight=sample_weight)
+            self._check_columns(features, X, targets)
+            return _sums(self.coef_, self.intercept_, features, targets, sample_weight).r_squared()
+        from fastreg.inputs import chunks
 
-        return r_squared(y, self.predict(X), sample_weight)
+        self._check_columns(chunks.outline("X", X), chunks.sample_of(X), chunks.outline("y", y))
+        named = {"X": X, "y": y}
+        if sample_weight is not None:
+            named["sample_weight"] = sample_weight
+        return (
+            chunks.Chunks(named).reduce(partial(_sums, self.coef_, self.intercept_), Sums.merge).r_squared()
+        )
+
+    def _check_fitted(self) -> None:
+        if "n_features_in_" not in vars(self):  # scikit-learn's check takes longer than a small prediction
+            check_is_fitted(self)
+
+    def _check_columns(self, features: inputs.Table, X: Any, targets: inputs.Table) -> None:
+        column_names.check(self, features, X)
+        fitted = getattr(self, "_target_labels", None)
+        inputs.require_same_columns("y", targets.labels, "the y that was fitted", fitted)
+
+
+def _sums(coefficients: np.ndarray, intercept: Any, X: Any, y: Any, sample_weight: Any = None) -> Sums:
+    return Sums.of(y, _predict_chunk(coefficients, intercept, X), sample_weight)
 
 
 def _predict_chunk(coefficients: np.ndarray, intercept: Any, X: Any) -> np.ndarray:

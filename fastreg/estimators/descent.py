@@ -70,7 +70,7 @@ class GradientDescent(LinearModel):
                 f"the descent has not converged in {self.epochs:,} epochs; raise epochs or tol, or {advice}"
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
-        column_names.remember(self, features)
+        column_names.remember(self, features, targets)
         self.coef_, self.intercept_ = split(weights.T, self.fit_intercept, targets.is_vector)
         self.costs_, self.n_iter_ = costs, len(costs)
         return self

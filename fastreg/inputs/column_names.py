@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from fastreg.inputs import Table
+from fastreg.inputs.columns import Table
 
 
-def remember(model: Any, X: Table) -> None:
-    model.n_features_in_, model._labels = X.shape[1], X.labels
+def remember(model: Any, X: Table, Y: Table | None = None) -> None:
+    model.n_features_in_ = X.shape[1]
+    model._labels = X.labels
+    if Y is not None:
+        model._target_labels = Y.labels
     if _are_names(X.labels):
         model.feature_names_in_ = np.array(X.labels, object)
     else:

@@ -3,6 +3,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from oracles import digits, easy
@@ -22,7 +23,6 @@ def unaligned(A):
     return np.frombuffer(b"x" + A.astype(float).tobytes(), offset=1).reshape(A.shape)
 
 
-DTYPES = ["f2", "f4", "f8", "g", "i1", "u1", "i4", "i8", "u8", ">f8", ">i4", "O"]
 FORMS = {
     **{
         kind: lambda A, kind=kind: A.astype(kind)
@@ -40,11 +40,16 @@ FORMS = {
     "pandas": lambda A: pd.DataFrame(A * 1.0) if A.ndim == 2 else pd.Series(A),
     "pandas, mixed": lambda A: pd.DataFrame(A).astype({0: "Int16"}),
     "polars": lambda A: pl.DataFrame(A) if A.ndim == 2 else pl.Series(A),
+    "Arrow": lambda A: (
+        pa.table({f"x{j}": column for j, column in enumerate(A.T)}) if A.ndim == 2 else pa.array(A)
+    ),
+    "list of rows, masked nowhere": lambda A: list(np.ma.array(A, mask=False)),
 }
 
 
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("n", [13, 7001])
+@pytest.mark.filterwarnings("ignore:X has feature names")
 def test_every_form_gives_the_float64_answer(form, n, rng):
     X, y = rng.integers(0, 120, (n, 5)), rng.integers(0, 120, n)
     given, target = FORMS[form](X), FORMS[form](y)
@@ -54,8 +59,7 @@ def test_every_form_gives_the_float64_answer(form, n, rng):
     assert fastreg.mse(given, X[::-1]) == pytest.approx(exact.mse(X, X[::-1]), rel=1e-14)
     assert fastreg.mse(target, X[:, 0]) == pytest.approx(exact.mse(y, X[:, 0]), rel=1e-14)
     model = fastreg.OLS().fit(X, y)
-    with pytest.warns(UserWarning) if form == "polars" else np.errstate():
-        assert model.predict(given) == pytest.approx(X @ model.coef_ + model.intercept_)
+    np.testing.assert_allclose(model.predict(given), X @ model.coef_ + model.intercept_, rtol=1e-12)
 
 
 def test_bools_and_integers_never_wrap():
@@ -66,6 +70,7 @@ def test_bools_and_integers_never_wrap():
 
 
 X, y = np.arange(8.0).reshape(4, 2) ** 2, np.arange(4.0)
+CODES = pd.Categorical([20, 60, 120, 20])
 
 
 def spoiled(value, dtype=float):
@@ -90,6 +95,32 @@ def spoiled(value, dtype=float):
         (spoiled("n/a", object).tolist(), y, "text at row 2, column 1"),
         (pd.DataFrame({"town": [*"abcd"]}), y, "text at row 0, column 'town'"),
         (pd.DataFrame({"day": pd.date_range("2020", periods=4)}), y, "column 'day', which is not a number"),
+        (
+            pd.DataFrame({"day": pd.date_range("2020", periods=4, tz="UTC")}),
+            y,
+            "date or time .* column 'day'",
+        ),
+        (X, pd.Series(pd.period_range("2020", periods=4)), "y has a date or time at row 0"),
+        (spoiled(np.timedelta64(1, "s"), object), y, "date or time at row 2, column 1"),
+        (
+            pa.table({"day": pa.array([1, 2, 3, 4], pa.timestamp("s", "UTC"))}),
+            y,
+            "'day', which is not a number",
+        ),
+        (pa.table({"a": [1, 2, None, 4]}), y, "row 2, column 'a'"),
+        (pa.record_batch({"a": [True, None, False, True]}), y, "row 1, column 'a'"),
+        (pa.table({"a": pa.array([1.0, None, 3.0, 1.0]).dictionary_encode()}), y, "categories in column 'a'"),
+        (pa.table(pd.DataFrame({"a": y}, index=[5, 2, 7, 1])), y, "pandas' row labels"),
+        (X, pa.array([1.0, None, 3.0, 1.0]).dictionary_encode(), "y holds categories"),
+        (pd.DataFrame({"a": CODES}), y, "categories in column 'a'"),
+        (pd.DataFrame({"a": y, "b": CODES}), y, "categories in column 'b'"),
+        (pd.DataFrame({"a": CODES, "b": CODES}), y, "categories in column 'a'"),
+        (pa.table(pd.DataFrame({"a": CODES})).to_pandas(types_mapper=pd.ArrowDtype), y, "categories"),
+        (X, pd.Series(CODES), "y holds categories"),
+        (X, CODES, "y holds categories"),
+        (list(np.ma.masked_equal(X, 25)), y, "masked .* at row 2, column 1"),
+        ((*X[:2].tolist(), *np.ma.masked_equal(X[2:], 25)), y, "masked .* at row 2, column 1"),
+        ([pd.Series({"a": 1, "b": 2}), pd.Series({"b": 3, "a": 5})], y[:2], "same column labels"),
         (X + 0j, y, "Complex data not supported"),
         (scipy.sparse.csr_array(X), y, "X is a sparse matrix"),
         (X, y[:3], "y has 3 rows, but X has 4"),
@@ -103,7 +134,7 @@ def spoiled(value, dtype=float):
     ],
 )
 def test_bad_input_is_named(X, y, message):
-    with pytest.raises((ValueError, TypeError), match=message):
+    with pytest.raises(TypeError if "sparse" in message else ValueError, match=message):
         fastreg.ols(X, y)
 
 
@@ -120,6 +151,7 @@ def test_mse_never_broadcasts(y_hat):
         fastreg.mse(y, y_hat)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "form", ["f8", "f4", "i4", ">f8", "Fortran", "strided", "pandas", "polars", "memmap"]
 )

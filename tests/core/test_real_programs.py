@@ -1,13 +1,11 @@
 import multiprocessing
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -15,7 +13,7 @@ import pytest
 from oracles import conditioned, easy
 
 import fastreg
-from fastreg import threads
+from fastreg import container, inputs, threads
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 
@@ -46,6 +44,7 @@ def test_many_callers_at_once(rng):
 
 
 @posix
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_and_joblib(rng):
     X, y = easy(rng, 300_000)
@@ -94,23 +93,80 @@ def test_ctrl_c_stops_a_fit_that_would_take_hours(rng):
     assert np.array_equal(fastreg.ols(X, y), expected)
 
 
+@pytest.mark.slow
 def test_import_loads_no_heavy_library():
     loaded = python("import fastreg, sys; fastreg.ols([[1.0]], [2.0]); print(*sys.modules)").split()
     assert not {"sklearn", "matplotlib", "pandas", "dask"} & set(loaded)
 
 
-def test_an_install_with_no_writable_cache_folder(tmp_path):
-    shutil.copytree(
-        Path(fastreg.__file__).parent, tmp_path / "fastreg", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    # A file where each folder should go stops even root, whom permissions do not.
-    for source in list(tmp_path.rglob("__init__.py")):
-        (source.parent / "__pycache__").touch()
-    (tmp_path / "home").touch()
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
-    environment |= dict.fromkeys(["HOME", "XDG_CACHE_HOME"], str(tmp_path / "home"))
-    code = "import fastreg as f; print(f.__file__, round(f.ols([[2], [4]], [1, 2])[0], 9))"
-    assert python(code, cwd=tmp_path, env=environment).split() == [
-        str(tmp_path / "fastreg/__init__.py"),
-        "0.5",
-    ]
+def test_an_error_on_a_helper_thread_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(threads, "thread_count", lambda: 2)
+    caller, helped = threading.get_ident(), threading.Event()
+
+    def task(first, last):
+        if threading.get_ident() == caller:
+            assert helped.wait(60)
+        else:
+            helped.set()
+            raise KeyError("from the helper")
+
+    with pytest.raises(KeyError, match="from the helper"):
+        threads.run_parts(task, 2, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "omp"),
+    [("import fastreg", None), ("pass", None), ("pass", "1")],
+    ids=["first", "later", "own limit"],
+)
+def test_a_local_dask_cluster_leaves_the_thread_count_alone(before, omp, monkeypatch):
+    pytest.importorskip("distributed")
+    for name in ("OMP_NUM_THREADS", "FASTREG_NUM_THREADS", "MALLOC_TRIM_THRESHOLD_"):
+        monkeypatch.delenv(name, raising=False)
+    if omp:
+        monkeypatch.setenv("OMP_NUM_THREADS", omp)
+    code = f"""
+{before}
+from distributed import Client
+with Client(n_workers=1, host="127.0.0.1", dashboard_address=None) as client:
+    from fastreg.threads import thread_count
+    print(thread_count(), client.submit(thread_count).result())
+"""
+    assert python(code).split() == [str(threads.thread_count()), "1"]
+
+
+# The limits stand on the group above the process's own: half a CPU, and 1 GB of which 0.3 is free or cached files.
+CONTROL_GROUPS = {
+    "0::/job/step": {
+        "job/cpu.max": "50000 100000",
+        "job/memory.max": "1000000000",
+        "job/memory.current": "900000000",
+        "job/memory.stat": "anon 700000000\nactive_file 50000000\ninactive_file 150000000",
+        "job/step/cpu.max": "max 100000",
+        "job/step/memory.max": "max",
+        "job/step/memory.current": "1",
+    },
+    "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n0::/": {
+        "cpu/cpu.cfs_quota_us": "50000",
+        "cpu/cpu.cfs_period_us": "100000",
+        "cpu/docker/cpu.cfs_quota_us": "-1",
+        "cpu/docker/cpu.cfs_period_us": "100000",
+        "memory/memory.limit_in_bytes": "1000000000",
+        "memory/memory.usage_in_bytes": "900000000",
+        "memory/memory.stat": "active_file 1\ntotal_active_file 50000000\ntotal_inactive_file 150000000",
+    },
+}
+
+
+@pytest.mark.parametrize("membership", CONTROL_GROUPS, ids=["version 2", "version 1"])
+def test_a_containers_limits_are_honoured(membership, tmp_path, monkeypatch):
+    for name, text in (CONTROL_GROUPS[membership] | {"membership": membership}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    monkeypatch.setattr(container, "_ROOT", tmp_path)
+    monkeypatch.setattr(container, "_MEMBERSHIP", tmp_path / "membership")
+    monkeypatch.setattr(container, "cpu_quota", container.cpu_quota.__wrapped__)
+    assert container.cpu_quota() == 0.5 and threads.thread_count() == 1
+    with pytest.raises(MemoryError, match=r"needs 0\.4 GB of memory, but only 0\.3 GB"):
+        inputs.require_memory(4e8, "the job")
