@@ -9,6 +9,11 @@ def is_dask(value: object) -> bool:
     return type(value) is not np.ndarray and type(value).__module__.startswith("dask")
 
 
+def is_dask_frame(value: object) -> bool:
+    """A Dask data frame, series or index."""
+    return type(value).__module__.startswith("dask.dataframe")
+
+
 def any_dask(*values: object) -> bool:
     return "dask" in sys.modules and any(map(is_dask, values))
 
