@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from fastreg import covariance
 from fastreg.api import gls, mse, ols, training_mse
+from fastreg.many.fits import Fits
+from fastreg.many.functions import ols_by, rolling_ols
 from fastreg.solver.result import RankWarning
 from fastreg.textbook.registry import methods
 from fastreg.threads import thread_limit
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 __all__ = [
     "GLS",
     "OLS",
+    "Fits",
     "GradientDescent",
     "RankWarning",
     "bench",
@@ -25,6 +28,8 @@ __all__ = [
     "methods",
     "mse",
     "ols",
+    "ols_by",
+    "rolling_ols",
     "thread_limit",
     "training_mse",
 ]

@@ -8,6 +8,7 @@ import numpy as np
 from fastreg import inputs
 from fastreg.covariance.weighting import Given, WeightMatrix, one_of
 from fastreg.inputs import Table
+from fastreg.many.functions import is_stack, ols_of_stack
 from fastreg.scoring import squared_error
 from fastreg.solver import dense_weights, small
 from fastreg.solver.fit import Want, fit_rows
@@ -25,9 +26,13 @@ def ols(X: Any, y: Any, *, method: str = "auto") -> np.ndarray:
 
     X is (N, P). A y of (N,) gives (P,), and one of (N, K) gives (P, K). Dependent columns give the solution of
     least norm, with a RankWarning. `methods("ols")` lists the names that `method` takes.
+
+    A stack of B problems, with X of (B, N, P) and y of (B, N) or (B, N, K), gives (B, P) or (B, P, K).
     """
     if method == "auto" and (b := small.try_arrays(X, y)) is not None:
         return b
+    if is_stack(X):
+        return ols_of_stack(X, y, method)
     return _coefficients("ols", method, X, y, None)
 
 

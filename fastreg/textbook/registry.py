@@ -40,7 +40,14 @@ class Method:
     dense_cost: Cost | None = None
 
 
-METHODS: dict[str, dict[str, Method]] = {"ols": {}, "gls": {}, "mse": {}, "training_mse": {}}
+METHODS: dict[str, dict[str, Method]] = {
+    "ols": {},
+    "gls": {},
+    "mse": {},
+    "training_mse": {},
+    "ols_by": {},
+    "rolling_ols": {},
+}
 
 
 def register(
@@ -56,7 +63,7 @@ def register(
 
 
 def methods(problem: str) -> list[str]:
-    """The names that `method=` takes for "ols", "gls", "mse" or "training_mse"."""
+    """The names that `method=` takes in the function of that name, such as "ols"."""
     if problem not in METHODS:
         raise ValueError(f"problem {problem!r} is unknown; choose one of: {', '.join(METHODS)}")
     return list(METHODS[problem])

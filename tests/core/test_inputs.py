@@ -125,7 +125,7 @@ def spoiled(value, dtype=float):
         (scipy.sparse.csr_array(X), y, "X is a sparse matrix"),
         (X, y[:3], "y has 3 rows, but X has 4"),
         (y, y, "X must be 2-D"),
-        (X[None], y, "X must have 1 or 2 dimensions"),
+        (X[None, None], y, "X must have 1 or 2 dimensions"),
         (X[:0], y[:0], "X is empty"),
         (X[:, :0], y, "X is empty"),
         (X, X[:, :0], "y is empty"),

@@ -1,0 +1,109 @@
+"""Bringing each group's rows together, without moving them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastreg.many.kernels import labels
+from fastreg.many.keys import key_columns
+
+SAME_ORDER = np.empty(0, np.intp)
+_SAMPLED_ROWS = 1024
+
+
+class Grouping(NamedTuple):
+    """Group g holds the positions from `edges[g]` up to `edges[g + 1]`."""
+
+    order: np.ndarray  # the row at each position; empty if they are the same
+    edges: np.ndarray
+    is_missing: np.ndarray  # for each group, whether its key is
+    by_key: np.ndarray  # the other groups, in the order of their keys
+    keys: np.ndarray  # sorted; a record for each, if they have several columns
+    names: list[Any]
+
+    def rows_with_no_key(self) -> np.ndarray:
+        """A truth value for each row."""
+        has_no_key = np.zeros(self.edges[-1], bool)
+        if self.is_missing.any():
+            has_no_key[self.order if len(self.order) else ...] = np.repeat(
+                self.is_missing, np.diff(self.edges)
+            )
+        return has_no_key
+
+
+def group_rows(groups: Any, rows: int, drops_missing: bool) -> Grouping:
+    columns = key_columns(groups, rows)
+    order, edges, first_rows = _gather([column.labels for column in columns])
+    samples = [column.take(first_rows) for column in columns]
+    is_missing = np.any([sample.is_missing for sample in samples], axis=0)
+    if is_missing.any() and not drops_missing:
+        raise ValueError(
+            f"groups has a missing key at row {first_rows[is_missing].min()}; "
+            "fill it in, or pass missing='drop' to leave such rows out"
+        )
+    by_key = np.lexsort([sample.ranks for sample in reversed(samples)])
+    by_key = by_key[~is_missing[by_key]]
+    names = [column.name for column in columns]
+    if is_missing.any():  # without them, the keys may have a plainer type
+        values = [column.take(first_rows[by_key]).values for column in columns]
+    else:
+        values = [sample.values[by_key] for sample in samples]
+    return Grouping(order, edges, is_missing, by_key, _join(values, names), names)
+
+
+def _join(columns: list[np.ndarray], names: list[Any]) -> np.ndarray:
+    if len(columns) == 1:
+        return columns[0]
+    records = np.empty(len(columns[0]), [(str(n), c.dtype) for n, c in zip(names, columns, strict=True)])
+    for name, column in zip(names, columns, strict=True):
+        records[str(name)] = column
+    return records
+
+
+def _gather(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The order, the edges, and each group's first row."""
+    rows = len(columns[0])
+    if len(_run_starts([column[:_SAMPLED_ROWS] for column in columns])) > min(rows, _SAMPLED_ROWS) * 0.9:
+        numbers, first_rows = _number(columns)
+    else:
+        # Equal keys come in runs, so it is enough to look at the first of each.
+        starts = _run_starts(columns)
+        heads, edges = [column[starts] for column in columns], np.append(starts, rows)
+        if (heads[0][1:] > heads[0][:-1]).all():
+            return SAME_ORDER, edges, starts
+        numbers, first_runs = _number(heads)
+        if len(first_runs) == len(starts):
+            return SAME_ORDER, edges, starts
+        numbers, first_rows = np.repeat(numbers, np.diff(edges)), starts[first_runs]
+    edges, order = np.append(0, np.bincount(numbers).cumsum()), np.empty(rows, np.intp)
+    labels.sort_by_number(numbers, edges[:-1].copy(), order)
+    return order, edges, first_rows
+
+
+def _run_starts(columns: list[np.ndarray]) -> np.ndarray:
+    is_new = np.ones(len(columns[0]), bool)
+    np.not_equal(columns[0][1:], columns[0][:-1], out=is_new[1:])
+    for column in columns[1:]:
+        is_new[1:] |= column[1:] != column[:-1]
+    return np.flatnonzero(is_new)
+
+
+def _number(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    words = np.hstack([_words(column) for column in columns]) if len(columns) > 1 else _words(columns[0])
+    words = words.view()
+    words.flags.writeable = False  # so that one compiled kernel serves read-only keys too
+    numbers = np.empty(len(words), np.intp)
+    return numbers, labels.number_keys(words, numbers)
+
+
+def _words(column: np.ndarray) -> np.ndarray:
+    """A row of 64-bit words for each key, the same for equal keys."""
+    kind = column.dtype.kind
+    if kind in "SU":
+        characters = 8 if kind == "S" else 2  # in a word
+        column = column.astype(f"{kind}{max(1, -(-column.itemsize // 8)) * characters}", copy=False)
+    elif kind == "f":
+        column = column.astype(np.float64, copy=False) + 0.0  # which turns -0 into 0
+    elif column.itemsize != 8:
+        column = column.astype(np.int64)
+    return np.require(column, requirements=["C", "A"]).view(np.uint64).reshape(len(column), -1)

@@ -1,0 +1,48 @@
+"""Fits that are each summed from their own rows."""
+
+import numpy as np
+
+from fastreg.kernels import simd
+from fastreg.kernels.jit import inline, kernel
+from fastreg.kernels.simd import LANES
+from fastreg.many.kernels.batch import Batch, new_batch
+from fastreg.many.kernels.rows import Rows
+from fastreg.many.kernels.solve import Design, Results, needs_pairs, solve_in_floats, solve_in_pairs
+from fastreg.many.kernels.sums import PAIR_NOISE, new_panel, sum_range
+
+
+@kernel
+def fit_groups(
+    rows: Rows, design: Design, results: Results, fits: np.ndarray, firsts: np.ndarray, lasts: np.ndarray
+) -> None:
+    """Row `fits[i]` of the results is for the positions from `firsts[i]` up to `lasts[i]`."""
+    batch, panel = new_batch(rows.p, rows.width), new_panel(rows)
+    lane_fits = np.zeros(LANES, np.intp)
+    always_pairs = in_pairs = needs_pairs(design, results)
+    start = 0
+    while start < len(fits):
+        for lane in range(LANES):
+            i = start + lane
+            if i < len(fits):
+                lane_fits[lane] = fits[i]
+                sum_range(rows, firsts[i], lasts[i], in_pairs, panel, batch, lane)
+            else:
+                lane_fits[lane] = lane_fits[0]
+                _copy_first_lane(batch, lane)
+        # Neighbouring groups tend to be alike, so each batch starts with the precision that the last one needed.
+        if in_pairs:
+            is_easy = solve_in_pairs(batch, simd.splat(PAIR_NOISE), design, lane_fits, results)
+            in_pairs = always_pairs or not is_easy
+            start += LANES
+        elif solve_in_floats(batch, design, lane_fits, results):
+            start += LANES
+        else:
+            in_pairs = True
+
+
+@inline
+def _copy_first_lane(batch: Batch, lane: int) -> None:
+    """A spare lane repeats the first, so that it needs no care of its own."""
+    for i in range(batch.width):
+        for j in range(0, (i + 1) * LANES, LANES):
+            batch.gram[i, j + lane], batch.gram_low[i, j + lane] = batch.gram[i, j], batch.gram_low[i, j]

@@ -1,0 +1,100 @@
+"""Reading the caller's rows, in any order, into a panel that holds a column of [X Y] in each of its rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastreg.kernels import lanes, simd
+from fastreg.kernels.jit import inline, kernel
+from fastreg.kernels.simd import LANES
+
+# The fields of a layout, which has a row for each group of columns.
+ADDRESS, ROW_STRIDE, COLUMN_STRIDE, COLUMNS, KIND = range(5)
+
+# Under exponential weights, a row that is this many half-lives old has no effect on a fit, and is left out.
+MAX_AGE = 300
+_HALVED = 0.5 ** np.arange(2 * MAX_AGE)
+_SURVEY_ROWS = 256
+
+
+class Rows(NamedTuple):
+    """The rows of every fit. A *position* counts them with each group's rows together, so a fit is a range."""
+
+    layout: np.ndarray
+    p: int  # columns of X, with any intercept
+    width: int  # columns of X and Y
+    shifts: np.ndarray  # subtracted from each column, without rounding
+    order: np.ndarray  # the row at each position; empty if they are the same
+    weights: np.ndarray  # at each position; empty if all are 1
+    doublings: np.ndarray  # how often exponential weights have doubled by each position; empty if none apply
+    hides_nan: bool  # NaN is read as 0, since its row has a weight of 0
+
+
+@inline
+def row_at(rows: Rows, position: int) -> int:
+    return rows.order[position] if len(rows.order) else position
+
+
+@inline
+def weight_at(rows: Rows, position: int, anchor: int) -> float:
+    """Exponential weights would overflow, so they are relative to that at the position `anchor`."""
+    if not len(rows.weights):
+        return 1.0
+    if not len(rows.doublings):
+        return rows.weights[position]
+    age = rows.doublings[anchor] - rows.doublings[position]
+    return rows.weights[position] * (_HALVED[age] if age >= 0 else 1 / _HALVED[-age])
+
+
+@inline
+def read_rows(rows: Rows, numbers: np.ndarray, count: int, panel: np.ndarray) -> None:
+    """Copy the rows `numbers[:count]` into the panel. The count is a multiple of LANES."""
+    layout, first = rows.layout, 0
+    for group in range(len(layout)):
+        address, kind = layout[group, ADDRESS], layout[group, KIND]
+        down, across, columns = (
+            layout[group, ROW_STRIDE],
+            layout[group, COLUMN_STRIDE],
+            layout[group, COLUMNS],
+        )
+        if kind == simd.FLOAT64:
+            for t in range(0, count, LANES):
+                distances = lanes.offsets(numbers, t, down)
+                for j in range(columns):
+                    simd.store(panel, first + j, t, lanes.gather(address + j * across, distances))
+        else:
+            for j in range(columns):
+                for t in range(count):
+                    panel[first + j, t] = simd.read_one(address + j * across + numbers[t] * down, kind)
+        first += columns
+    if len(rows.shifts) or rows.hides_nan:
+        for j in range(rows.width):
+            shift = simd.splat(rows.shifts[j] if len(rows.shifts) else 0.0)
+            for t in range(0, count, LANES):
+                value = simd.load(panel, j, t) - shift
+                if rows.hides_nan:
+                    value = lanes.where(value <= value, value, simd.splat(0.0))
+                simd.store(panel, j, t, value)
+
+
+@kernel
+def survey(rows: Rows, first: int, last: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In those rows, each column's least and greatest value, and least magnitude above 0. NaN is ignored."""
+    least, greatest = np.full((rows.width, LANES), np.inf), np.full((rows.width, LANES), -np.inf)
+    tiniest, zero = np.full((rows.width, LANES), np.inf), simd.splat(0.0)
+    panel, numbers = np.empty((rows.width, _SURVEY_ROWS + LANES)), np.empty(_SURVEY_ROWS, np.intp)
+    for start in range(first, last, _SURVEY_ROWS):
+        for t in range(_SURVEY_ROWS):
+            numbers[t] = min(start + t, last - 1)
+        read_rows(rows, numbers, _SURVEY_ROWS, panel)
+        for t in range(0, _SURVEY_ROWS, LANES):
+            for j in range(rows.width):
+                value = simd.load(panel, j, t)
+                magnitude = lanes.maximum(value, zero - value)
+                low, tiny = lanes.get(least, j, 0), lanes.get(tiniest, j, 0)
+                lanes.put(least, j, 0, lanes.where(low > value, value, low))
+                lanes.put(greatest, j, 0, lanes.maximum(value, lanes.get(greatest, j, 0)))
+                lanes.put(
+                    tiniest, j, 0, lanes.where((magnitude > zero) & (tiny > magnitude), magnitude, tiny)
+                )
+    return least, greatest, tiniest

@@ -1,0 +1,225 @@
+"""From a batch's Gram matrices to results. A fit is kept only if a bound on its error allows it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastreg.kernels import lanes, simd
+from fastreg.kernels.jit import helper, inline
+from fastreg.kernels.lanes import get, put
+from fastreg.kernels.simd import LANES
+from fastreg.many.kernels import factor, least_norm, pairs
+from fastreg.many.kernels.batch import Batch
+from fastreg.many.kernels.sums import FLOAT_NOISE
+
+# Between these sums of squares, neither a product nor its rounding error leaves the range of float64.
+MIN_SQUARES, MAX_SQUARES = 1e-150, 1e150
+MAX_ERROR = 3e-13  # of the coefficients, times their columns' norms, relative to the largest such term
+_MAX_INVERSE_NORM = 1e23  # beyond it, the solver for one fit must decide on the rank
+_LEAST_FIT = 1e-12  # fitted values that are a smaller part of y are held to the accuracy of that part
+
+
+class Design(NamedTuple):
+    """What the columns of X mean. Any intercept is the first."""
+
+    has_intercept: bool
+    places: np.ndarray  # of each column in the results
+    is_slope: np.ndarray  # false for a constant column, unless it is the only one
+    ratios: (
+        np.ndarray
+    )  # each column's shift over the first column's value, as a pair; empty if none is shifted
+    tolerance: float  # a column that is this close to the others is dependent
+    suspect: float  # and one that is this close is nearly so
+    min_rows: int
+
+
+class Results(NamedTuple):
+    """A row for each fit. Kernels leave alone the fits that are already done."""
+
+    coefficients: np.ndarray  # (fits, columns, all targets)
+    stderr: np.ndarray  # likewise, or empty if not wanted
+    first_target: int  # of those that these rows are for
+    counts: np.ndarray
+    rank: np.ndarray  # not counting an intercept
+    is_done: np.ndarray
+    is_suspect: np.ndarray
+    has_zeros: np.ndarray  # some column's squares add up to 0, which may be through underflow
+
+
+class _Conditioning(NamedTuple):
+    """Vectors and masks, for Gram matrices that are scaled to a diagonal of ones."""
+
+    rank: Any
+    inverse_norm: Any  # an upper bound
+    is_in_range: Any
+    has_zeros: Any
+
+
+@helper
+def solve_in_floats(batch: Batch, design: Design, fits: np.ndarray, results: Results) -> bool:
+    """`fits` has each lane's row in the results. Unless float64 serves every lane, nothing is stored."""
+    factor.factor_in_floats(batch)
+    conditioning = _conditioning(batch)
+    is_accurate = _floats_suffice(batch, design, conditioning)
+    if not lanes.in_all(is_accurate | ~_has_enough_rows(design, fits, results)):
+        return False
+    _store(batch, design, conditioning, is_accurate, fits, results)
+    return True
+
+
+@helper
+def solve_in_pairs(batch: Batch, noise: Any, design: Design, fits: np.ndarray, results: Results) -> bool:
+    """`noise` is the Gram matrices' relative error. Returns whether float64 would have done."""
+    factor.factor_in_pairs(batch, lanes.maximum(noise, simd.splat(design.tolerance**2)))
+    conditioning = _conditioning(batch)
+    is_easy = _floats_suffice(batch, design, conditioning)
+    gain = _find_squares(batch, design)
+    has_null_vectors = False
+    for j in range(batch.p):
+        has_null_vectors |= lanes.in_any(factor.is_combination(batch, j))
+    needs_variances = has_null_vectors or len(results.stderr) > 0
+    first = 1 if needs_variances else batch.p
+    factor.invert_in_pairs(batch, 0 if needs_variances else batch.p)
+    if len(design.ratios):
+        _undo_shifts(batch, design.ratios, first)
+    inverse_norm = conditioning.inverse_norm * gain
+    is_accurate = _pairs_suffice(batch, noise * conditioning.inverse_norm * simd.sqrt(gain))
+    is_accurate = is_accurate & conditioning.is_in_range & (inverse_norm <= simd.splat(_MAX_INVERSE_NORM))
+    if needs_variances:
+        factor.find_variances(batch)
+    if has_null_vectors:
+        is_accurate = is_accurate & least_norm.shorten(batch, design.tolerance, design.has_intercept)
+    unshifted = _Conditioning(
+        conditioning.rank, inverse_norm, conditioning.is_in_range, conditioning.has_zeros
+    )
+    _store(batch, design, unshifted, is_accurate, fits, results)
+    return not has_null_vectors and lanes.in_all(is_easy)
+
+
+@inline
+def needs_pairs(design: Design, results: Results) -> bool:
+    """Whether float64 is not worth trying: it gives no standard errors, and undoes no shift."""
+    return len(results.stderr) > 0 or len(design.ratios) > 0
+
+
+@inline
+def _conditioning(batch: Batch) -> _Conditioning:
+    zero = simd.splat(0.0)
+    rank, trace, is_in_range, has_zeros = zero, zero, zero <= zero, zero > zero
+    for j in range(batch.p):
+        rank = rank + lanes.where(factor.is_kept(batch, j), simd.splat(1.0), zero)
+        trace = simd.multiply_add(get(batch.terms, j, 0), get(batch.reciprocals, j, 0), trace)
+    for j in range(batch.width):
+        squares = get(batch.gram, j, j)
+        is_zero = squares <= zero
+        has_zeros = has_zeros | is_zero
+        is_in_range = is_in_range & (is_zero | (squares > simd.splat(MIN_SQUARES)))
+        is_in_range = is_in_range & (squares <= simd.splat(MAX_SQUARES))
+    # The inverse's trace is the sum of its eigenvalues, and those but the largest add up to at least rank - 2.
+    return _Conditioning(rank, trace - rank + simd.splat(2.0), is_in_range, has_zeros)
+
+
+@inline
+def _floats_suffice(batch: Batch, design: Design, conditioning: _Conditioning) -> Any:
+    """A constant column does not count, or a large mean of y would excuse errors in the slopes."""
+    is_accurate, error = conditioning.is_in_range, simd.splat(FLOAT_NOISE) * conditioning.inverse_norm
+    for target in range(batch.p, batch.width):
+        largest = simd.splat(0.0)
+        for k in range(batch.p):
+            if design.is_slope[k]:
+                b = get(batch.inverse, target, k)
+                largest = lanes.maximum(largest, b * get(batch.gram, k, k) * b)
+        is_accurate = is_accurate & _is_small(error, get(batch.terms, target, 0), largest)
+    return is_accurate & (error <= simd.splat(MAX_ERROR))
+
+
+@inline
+def _pairs_suffice(batch: Batch, error: Any) -> Any:
+    is_accurate = error <= simd.splat(1.0)
+    for target in range(batch.p, batch.width):
+        largest = simd.splat(_LEAST_FIT**2) * get(batch.gram, target, target)
+        for k in range(batch.p):
+            b = get(batch.inverse, target, k)
+            largest = lanes.maximum(largest, b * get(batch.squares, k, 0) * b)
+        is_accurate = is_accurate & _is_small(error, get(batch.terms, target, 0), largest)
+    return is_accurate
+
+
+@inline
+def _is_small(error: Any, terms: Any, largest: Any) -> Any:
+    """`error` is relative to the root of `terms`, and must be small beside the root of `largest`."""
+    return error * error * terms <= simd.splat(MAX_ERROR**2) * largest
+
+
+@inline
+def _has_enough_rows(design: Design, fits: np.ndarray, results: Results) -> Any:
+    counts = simd.splat(0.0)
+    for lane in range(LANES):
+        counts = lanes.with_lane(counts, lane, float(results.counts[fits[lane]]))
+    return simd.splat(float(design.min_rows)) <= counts
+
+
+@inline
+def _find_squares(batch: Batch, design: Design) -> Any:
+    """Fill in `squares`. Returns the most by which a shift has shrunk those of a kept column."""
+    gain = simd.splat(1.0)
+    for k in range(batch.p):
+        squares = shifted = get(batch.gram, k, k)
+        if len(design.ratios):
+            squares = simd.multiply_add(simd.splat(design.ratios[k, 0] ** 2), get(batch.gram, 0, 0), shifted)
+            gain = lanes.where(
+                factor.is_kept(batch, k), lanes.maximum(gain, lanes.divide(squares, shifted)), gain
+            )
+        put(batch.squares, k, 0, squares)
+    return gain
+
+
+@inline
+def _undo_shifts(batch: Batch, ratios: np.ndarray, first: int) -> None:
+    """A shifted column is the real one less a multiple of the first, so only that one's coefficient changes."""
+    for j in range(first, batch.width):
+        entry = pairs.get(batch.inverse, batch.inverse_low, j, 0)
+        for k in range(1, min(j + 1, batch.p)):
+            ratio = simd.splat(ratios[k, 0]), simd.splat(ratios[k, 1])
+            entry = pairs.minus_product(entry, ratio, pairs.get(batch.inverse, batch.inverse_low, j, k))
+        pairs.put(batch.inverse, batch.inverse_low, j, 0, pairs.tidy(entry))
+
+
+@inline
+def _store(
+    batch: Batch,
+    design: Design,
+    conditioning: _Conditioning,
+    is_accurate: Any,
+    fits: np.ndarray,
+    results: Results,
+) -> None:
+    for lane in range(LANES):
+        fit = fits[lane]
+        if results.is_done[fit]:
+            continue
+        if results.counts[fit] < design.min_rows:
+            # Out of range may mean NaN in the input, which the caller must get to see.
+            results.is_done[fit] = lanes.in_lane(conditioning.is_in_range, lane)
+        elif lanes.in_lane(is_accurate, lane):
+            results.is_done[fit] = True
+            results.rank[fit] = int(simd.lane(conditioning.rank, lane)) - design.has_intercept
+            if lanes.in_lane(conditioning.has_zeros, lane):
+                results.has_zeros[fit] = True
+            if simd.lane(conditioning.inverse_norm, lane) * design.suspect**2 > 2:
+                results.is_suspect[fit] = True
+            for target in range(batch.p, batch.width):
+                _store_target(batch, design, lane, target, fit, results)
+
+
+@inline
+def _store_target(batch: Batch, design: Design, lane: int, target: int, fit: int, results: Results) -> None:
+    column = results.first_target + target - batch.p
+    for k in range(batch.p):
+        results.coefficients[fit, design.places[k], column] = 0.0 - batch.inverse[target, k * LANES + lane]
+    if len(results.stderr):
+        freedom = results.counts[fit] - results.rank[fit] - design.has_intercept
+        deviation = math.sqrt(max(batch.pivots[target, lane], 0.0) / freedom) if freedom > 0 else math.nan
+        for k in range(batch.p):
+            results.stderr[fit, design.places[k], column] = deviation * math.sqrt(batch.variances[k, lane])

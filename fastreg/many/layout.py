@@ -1,0 +1,120 @@
+"""A problem in the form that the kernels take, with or without shifted columns."""
+
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from fastreg.kernels import simd
+from fastreg.many.kernels.rows import Rows, survey
+from fastreg.many.kernels.solve import Design
+from fastreg.many.problem import Problem, columns_of
+from fastreg.many.ranges import Ranges
+from fastreg.threads import reduce_parts
+
+_KINDS = {np.dtype("f8"): simd.FLOAT64, np.dtype("f4"): simd.FLOAT32, np.dtype("i8"): simd.INT64}
+_NO_FLOATS, _NO_INTEGERS, _NO_RATIOS = np.empty(0), np.empty(0, np.int64), np.empty((0, 2))
+_SAMPLED_ROWS = 16
+_SURVEYED_CELLS = 1 << 20  # in each part
+
+
+class Extremes(NamedTuple):
+    """Of each column of [X Y], with any intercept first."""
+
+    least: np.ndarray
+    greatest: np.ndarray
+    tiniest: np.ndarray  # the least magnitude above 0
+
+
+class Layout(NamedTuple):
+    rows: Rows
+    design: Design
+    columns: list[np.ndarray]  # keeps alive the memory that `rows` points to
+
+
+def lay_out(problem: Problem, ranges: Ranges, weights: np.ndarray | None) -> Layout:
+    """The weights are by position."""
+    count, p = problem.X.shape[0], problem.p
+    ones = [np.broadcast_to(1.0, (count, 1))] if problem.has_intercept else []
+    columns = [_readable(group) for group in (*ones, *problem.X.groups, *problem.Y.groups)]
+    rows = Rows(
+        layout=_addresses(columns),
+        p=p,
+        width=p + problem.Y.shape[1],
+        shifts=_NO_FLOATS,
+        order=ranges.order,
+        weights=_NO_FLOATS if weights is None else np.require(weights, requirements=["C", "W", "A"]),
+        doublings=_NO_INTEGERS if ranges.decay is None else ranges.decay.doublings,
+        hides_nan=problem.drops_missing and weights is not None,
+    )
+    # The limits of the solver for one fit, which docs/numerics.md gives under "Rank".
+    resolution = max(
+        np.finfo(group.dtype if group.dtype.kind == "f" else float).eps for group in problem.X.groups
+    )
+    design = Design(
+        has_intercept=problem.has_intercept,
+        places=np.arange(p),
+        is_slope=_find_slopes(problem),
+        ratios=_NO_RATIOS,
+        tolerance=max(1e-14, 4e-15 * p**0.5),
+        suspect=max(1e-12, 2.5 * float(resolution)),
+        min_rows=problem.min_rows,
+    )
+    return Layout(rows, design, columns)
+
+
+def _readable(group: np.ndarray) -> np.ndarray:
+    if group.dtype in _KINDS:
+        return group
+    return group.astype(np.float32 if group.itemsize <= 2 else np.float64)
+
+
+def _addresses(columns: list[np.ndarray]) -> np.ndarray:
+    return np.array([(c.ctypes.data, *c.strides, c.shape[1], _KINDS[c.dtype]) for c in columns], np.intp)
+
+
+def _find_slopes(problem: Problem) -> np.ndarray:
+    """The columns that vary in a sample. A wrong guess only sends more fits to pairs of floats."""
+    step = max(1, problem.X.shape[0] // _SAMPLED_ROWS)
+    sample = np.concatenate([group[::step] for group in problem.X.groups], axis=1)
+    varies = np.append(np.zeros(int(problem.has_intercept), bool), (sample != sample[0]).any(axis=0))
+    return varies if varies.any() else ~varies
+
+
+def find_extremes(rows: Rows, count: int) -> Extremes:
+    def of_part(first: int, last: int) -> Extremes:
+        least, greatest, tiniest = survey(rows._replace(hides_nan=False), first, last)
+        return Extremes(least.min(axis=1), greatest.max(axis=1), tiniest.min(axis=1))
+
+    def merge(a: Extremes, b: Extremes) -> Extremes:
+        least, greatest = np.minimum(a.least, b.least), np.maximum(a.greatest, b.greatest)
+        return Extremes(least, greatest, np.minimum(a.tiniest, b.tiniest))
+
+    return reduce_parts(of_part, count, max(1, _SURVEYED_CELLS // rows.width), merge)
+
+
+def shift(layout: Layout, extremes: Extremes) -> Layout | None:
+    """Centre the columns that lie far from 0, such as timestamps. It takes a constant column, which goes first."""
+    rows, design, columns = layout
+    least, greatest = extremes.least[: rows.p], extremes.greatest[: rows.p]
+    constants = np.flatnonzero((least == greatest) & (least != 0))
+    # Two floats within a factor of 2 of each other have an exact difference.
+    is_far = ((least > 0) & (greatest / 2 <= least)) | ((greatest < 0) & (least / 2 >= greatest))
+    is_far &= least < greatest
+    if not (len(constants) and is_far.any()):
+        return None
+    constant = int(constants[0])
+    places = np.array([constant, *range(constant), *range(constant + 1, rows.p)])
+    shifts = np.zeros(rows.width)
+    shifts[np.flatnonzero(is_far[places])] = [least[j] / 2 + greatest[j] / 2 for j in places if is_far[j]]
+    if np.abs(shifts).max() / 1e100 > abs(least[constant]):  # too large a ratio for the kernels
+        return None
+    exact = [Fraction(value) / Fraction(least[constant]) for value in shifts[: rows.p]]
+    ratios = np.array([(float(ratio), float(ratio - Fraction(float(ratio)))) for ratio in exact])
+    spans = (constant, constant + 1), (0, constant), (constant + 1, rows.width)
+    columns = [view for first, last in spans for view in columns_of(columns, first, last)]
+    return Layout(
+        rows._replace(layout=_addresses(columns), shifts=shifts),
+        design._replace(places=places, is_slope=design.is_slope[places], ratios=ratios),
+        columns,
+    )

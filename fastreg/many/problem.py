@@ -1,0 +1,120 @@
+"""The data and options that every fit of a call shares, checked, and the rows that each target can use."""
+
+import numbers
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastreg import inputs
+from fastreg.covariance.weighting import Given
+from fastreg.inputs import Table
+
+
+class Problem(NamedTuple):
+    X: Table
+    Y: Table
+    weights: np.ndarray | None  # 0 for a row that is left out
+    has_intercept: bool
+    wants_stderr: bool
+    min_rows: int
+    drops_missing: bool = False
+    library: str = "numpy"  # that X came from
+    first_target: int = 0  # the place of Y's first column among all the targets
+
+    @property
+    def p(self) -> int:
+        """The number of coefficients for each target."""
+        return self.X.shape[1] + self.has_intercept
+
+
+def read_problem(
+    X: Any, y: Any, weights: Any, fit_intercept: Any, stderr: Any, min_rows: Any, missing: Any
+) -> Problem:
+    for name, value in (("fit_intercept", fit_intercept), ("stderr", stderr)):
+        if not isinstance(value, bool | np.bool_):
+            raise ValueError(f"{name} must be True or False, but is {value!r}")
+    if not isinstance(missing, str) or missing not in ("raise", "drop"):
+        raise ValueError(f"missing must be 'raise' or 'drop', but is {missing!r}")
+    features, targets = inputs.regression(X, y)
+    if min_rows is None:
+        min_rows = features.shape[1] + fit_intercept
+    elif isinstance(min_rows, bool) or not isinstance(min_rows, numbers.Integral) or min_rows < 1:
+        raise ValueError(f"min_rows must be a whole number of at least 1, but is {min_rows!r}")
+    drops = missing == "drop"
+    if weights is not None:
+        weights = _read_weights(weights, features.shape[0], drops)
+    min_rows = min(int(min_rows), features.shape[0] + 1)
+    return Problem(
+        features, targets, weights, bool(fit_intercept), bool(stderr), min_rows, drops, library_of(X)
+    )
+
+
+def library_of(value: object) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def _read_weights(weights: Any, rows: int, drops_missing: bool) -> np.ndarray:
+    table = inputs.table("weights", weights)
+    if table.shape[1] != 1:
+        raise ValueError(f"weights must be a vector, but has shape {table.shape}")
+    values = table.dense()[:, 0]
+    checked = Given("weights", np.where(np.isnan(values), 0.0, values) if drops_missing else values).checked(
+        rows
+    )
+    assert isinstance(checked, np.ndarray)
+    return checked
+
+
+def columns_of(groups: list[np.ndarray], first: int, last: int) -> list[np.ndarray]:
+    """Views of those columns, side by side."""
+    views = []
+    for group in groups:
+        if first < group.shape[1] and last > 0:
+            views.append(group[:, max(first, 0) : last])
+        first, last = first - group.shape[1], last - group.shape[1]
+    return views
+
+
+def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
+    return Table(table.name, [group[rows] for group in table.groups], table.labels, table.is_vector)
+
+
+def by_targets(problem: Problem, max_targets: int) -> Iterator[Problem]:
+    """Problems whose targets share their rows. Rows with a missing value get a weight of 0."""
+    targets = problem.Y.shape[1]
+    has_gaps = np.zeros(targets, bool)
+    if problem.drops_missing:
+        problem = without_rows(problem, _find_missing(problem.X)[0])
+        has_gaps = _find_missing(problem.Y)[1]
+    first = 0
+    while first < targets:
+        last = first + 1
+        while last < min(targets, first + max_targets) and not (has_gaps[first] or has_gaps[last]):
+            last += 1
+        Y = problem.Y if last - first == targets else Table("y", columns_of(problem.Y.groups, first, last))
+        part = problem._replace(Y=Y, first_target=first)
+        yield without_rows(part, np.isnan(Y.dense()[:, 0])) if has_gaps[first] else part
+        first = last
+
+
+def without_rows(problem: Problem, is_missing: np.ndarray) -> Problem:
+    if not is_missing.any():
+        return problem
+    return problem._replace(
+        weights=np.where(is_missing, 0.0, 1.0 if problem.weights is None else problem.weights)
+    )
+
+
+def _find_missing(table: Table) -> tuple[np.ndarray, np.ndarray]:
+    """Which rows, and which columns, hold NaN. Infinity is no missing value, and is refused."""
+    in_row, in_column = np.zeros(table.shape[0], bool), np.zeros(table.shape[1], bool)
+    for first, chunk in table.chunks():
+        if (is_finite := np.isfinite(chunk)).all():
+            continue
+        rows, columns = np.divmod(np.flatnonzero(~is_finite), table.shape[1])
+        if (is_infinite := np.isinf(chunk[rows, columns])).any():
+            place = table.place(first + rows[is_infinite][0], columns[is_infinite][0])
+            raise ValueError(f"{table.name} contains infinity at {place}; missing='drop' leaves out only NaN")
+        in_row[first + rows] = in_column[columns] = True
+    return in_row, in_column

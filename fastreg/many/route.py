@@ -1,0 +1,185 @@
+"""How each fit is solved. Every step takes on the fits whose error the steps before it could not bound.
+
+1. The kernels, in float64 and then in pairs of floats.
+2. The same, on centred columns.
+3. For windows, sums of their own rows alone, which hold none of the rounding errors of sliding.
+4. The solver for one fit.
+"""
+
+import numpy as np
+
+from fastreg import inputs
+from fastreg.kernels.simd import LANES
+from fastreg.many.fits import Solved
+from fastreg.many.kernels.groups import fit_groups
+from fastreg.many.kernels.rows import MAX_AGE
+from fastreg.many.kernels.sliding import fit_windows
+from fastreg.many.kernels.solve import Results
+from fastreg.many.layout import Layout, find_extremes, lay_out, shift
+from fastreg.many.problem import Problem, by_targets, take_rows
+from fastreg.many.ranges import Ranges
+from fastreg.solver.fit import Want
+from fastreg.solver.result import Fit
+from fastreg.threads import run_parts, thread_count
+
+_MAX_TARGETS = 32  # that share a Gram matrix
+_MAX_GROUP_COLUMNS = 160  # with more, the solver for one fit is quicker
+_PART_WORK = 2e7  # multiplications, which take a few milliseconds
+_MIN_STRETCHES = 16  # into which even the longest windows are split, so that threads can share them
+_MIN_PRODUCT = 1e-300  # a smaller term of a sum of squares may have vanished
+
+
+def solve(problem: Problem, ranges: Ranges) -> Solved:
+    fits, p, targets = len(ranges.firsts), problem.p, problem.Y.shape[1]
+    result_bytes = 8 * fits * targets * (p * (1 + problem.wants_stderr) + 2)
+    batch_bytes = (
+        64 * LANES * p * (p + _MAX_TARGETS) * thread_count() if _suits_kernels(problem, ranges) else 0
+    )
+    inputs.require_memory(result_bytes + batch_bytes, f"a result of {fits:,} fits")
+    coefficients = np.empty((fits, p, targets))
+    stderr = np.empty((fits * problem.wants_stderr, p, targets))
+    is_suspect = np.zeros(fits, bool)
+    ranks, counts = [], []
+    for part in by_targets(problem, _MAX_TARGETS):
+        weights = None if part.weights is None else ranges.at_positions(part.weights)
+        results = Results(
+            coefficients=coefficients,
+            stderr=stderr,
+            first_target=part.first_target,
+            counts=ranges.counts(weights),
+            rank=np.zeros(fits, np.intp),
+            is_done=np.zeros(fits, bool),
+            is_suspect=is_suspect,
+            has_zeros=np.zeros(fits, bool),
+        )
+        _fill(results, part, ranges.without_forgotten_rows(weights), weights)
+        ranks += [results.rank] * part.Y.shape[1]
+        counts += [results.counts] * part.Y.shape[1]
+    return Solved(
+        coefficients, stderr if problem.wants_stderr else None, _columns(ranks), _columns(counts), is_suspect
+    )
+
+
+def _columns(vectors: list[np.ndarray]) -> np.ndarray:
+    return vectors[0][:, None] if len(vectors) == 1 else np.array(vectors).T
+
+
+def _suits_kernels(problem: Problem, ranges: Ranges) -> bool:
+    return ranges.slides or problem.p <= _MAX_GROUP_COLUMNS
+
+
+def _fill(results: Results, problem: Problem, ranges: Ranges, weights: np.ndarray | None) -> None:
+    if ranges.decay is not None:
+        weights = ranges.decay.fractions if weights is None else weights * ranges.decay.fractions
+    if _suits_kernels(problem, ranges):
+        _run_kernels(results, problem, ranges, weights)
+    else:
+        _require_finite(problem)
+    targets = slice(problem.first_target, problem.first_target + problem.Y.shape[1])
+    too_small = np.flatnonzero(results.counts < problem.min_rows)
+    results.is_done[too_small] = True
+    for values in (results.coefficients, results.stderr)[: 1 + problem.wants_stderr]:
+        values[too_small, :, targets] = np.nan
+    if not results.is_done.all():
+        for chosen in ranges.find(~results.is_done):
+            _store(
+                _fit_one(problem, ranges, weights, chosen), problem, results, ranges.fits_of(chosen), targets
+            )
+
+
+def _require_finite(problem: Problem) -> None:
+    if not problem.drops_missing:
+        problem.X.require_finite()
+        problem.Y.require_finite()
+
+
+def _run_kernels(results: Results, problem: Problem, ranges: Ranges, weights: np.ndarray | None) -> None:
+    layout = lay_out(problem, ranges, weights)
+    _attempt(layout, ranges, results)
+    if results.is_done.all() and not results.has_zeros.any():
+        return
+    extremes = find_extremes(layout.rows, problem.X.shape[0])
+    if not results.is_done.all():
+        _require_finite(problem)
+        if (shifted := shift(layout, extremes)) is not None:
+            _attempt(shifted, ranges, results)
+        if ranges.slides:
+            _fit_separately(shifted or layout, ranges, results)
+    lightest = 1.0 if weights is None else float(weights.min(initial=1, where=weights > 0))
+    lightest *= 1.0 if ranges.decay is None else 0.5**MAX_AGE
+    if min(float(extremes.tiniest.min()), 1.0) ** 2 * lightest < _MIN_PRODUCT:
+        results.is_done[results.has_zeros] = False
+
+
+def _attempt(layout: Layout, ranges: Ranges, results: Results) -> None:
+    if ranges.slides:
+        _slide(layout, ranges, results)
+    else:
+        _fit_separately(layout, ranges, results)
+
+
+def _slide(layout: Layout, ranges: Ranges, results: Results) -> None:
+    rows, design, _ = layout
+    count = len(ranges.firsts)
+
+    def fit_part(first: int, last: int) -> None:
+        if len(rows.order) or not results.is_done[first:last].all():
+            fit_windows(rows, design, results, ranges.firsts, first, last)
+
+    # Each lane starts by summing a whole window, so its stretch should be several windows long.
+    sample = np.linspace(0, count - 1, 64).astype(np.intp)
+    longest = int((sample - ranges.firsts[sample]).max())
+    usual = int(_PART_WORK / LANES / (rows.width**2 * (10 + rows.p)))
+    stretch = max(usual, min(4 * longest, count // _MIN_STRETCHES), 8)
+    parts = -(-count // (stretch * LANES))
+    run_parts(fit_part, count, -(-count // parts))
+
+
+def _fit_separately(layout: Layout, ranges: Ranges, results: Results) -> None:
+    rows, design, _ = layout
+    chosen = ranges.find(~results.is_done)
+    if not len(chosen):
+        return
+    fits, firsts, lasts = ranges.fits_of(chosen), ranges.firsts[chosen], ranges.lasts_of(chosen)
+    # Parts have equal work, and depend on the sizes alone, so that no thread count changes a result.
+    work = np.cumsum(lasts - firsts + (rows.p + 10)) * float(rows.width**2)
+    parts = int(work[-1] / _PART_WORK) + 1
+    cuts = np.unique(
+        [0, *np.searchsorted(work, np.arange(1, parts) * (work[-1] / parts), "right"), len(chosen)]
+    )
+
+    def fit_part(part: int, _next: int) -> None:
+        own = slice(cuts[part], cuts[part + 1])
+        fit_groups(rows, design, results, fits[own], firsts[own], lasts[own])
+
+    run_parts(fit_part, len(cuts) - 1, 1)
+
+
+def _fit_one(problem: Problem, ranges: Ranges, weights: np.ndarray | None, chosen: np.ndarray) -> Fit:
+    from fastreg.api import solve
+    from fastreg.covariance.weighting import Given
+
+    positions, given = np.arange(ranges.firsts[chosen], int(ranges.lasts_of(chosen))), None
+    if weights is not None:
+        positions = positions[weights[positions] > 0]
+        doublings = np.zeros(1, int) if ranges.decay is None else ranges.decay.doublings[positions]
+        given = Given("weights", np.ldexp(weights[positions], doublings - doublings[-1]))
+    rows = ranges.rows_at(positions)
+    want: Want = "stderr" if problem.wants_stderr else "coefficients"
+    return solve(
+        take_rows(problem.X, rows), take_rows(problem.Y, rows), given, problem.has_intercept, want
+    ).fit
+
+
+def _store(fit: Fit, problem: Problem, results: Results, row: np.ndarray, targets: slice) -> None:
+    """The solver for one fit puts an intercept last."""
+    results.coefficients[row, :, targets] = np.roll(fit.coefficients.T, problem.has_intercept, axis=0)
+    results.rank[row] = fit.rank - problem.has_intercept
+    results.is_suspect[row] |= len(fit.nearly_dependent) > 0
+    if fit.stderr is not None:
+        stderr = np.roll(fit.stderr.T, problem.has_intercept, axis=0)
+        # The count may include rows too old to have been read, which still are degrees of freedom.
+        forgotten = results.counts[row] - fit.observations
+        if forgotten:
+            stderr *= (max(fit.observations - fit.rank, 0) / (results.counts[row] - fit.rank)) ** 0.5
+        results.stderr[row, :, targets] = stderr
