@@ -1,6 +1,5 @@
 """The public functions."""
 
-import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +51,20 @@ def gls(X: Any, y: Any, weights: Any = None, *, covariance: Any = None, method: 
 
 @register("mse", Cost("simd", 3, p=0), name="auto")
 def mse(y: Any, y_hat: Any, *, method: str = "auto") -> float:
-    """The mean of (y - y_hat)² over every element. (N,) matches (N, 1), and nothing is broadcast."""
+    """The mean of (y - y_hat)² over every element.
+
+    Parameters
+    ----------
+    y, y_hat : array, frame or Dask collection
+        Of one shape, except that (N,) matches (N, 1). Nothing is broadcast.
+    method : str
+        One of `methods("mse")`.
+
+    Examples
+    --------
+    >>> mse([1, 2, 3], [1, 2, 6])
+    3.0
+    """
     if method == "auto" and (error := squared_error.try_small(y, y_hat)) is not None:
         return error
     function = find("mse", method)
@@ -62,7 +74,7 @@ def mse(y: Any, y_hat: Any, *, method: str = "auto") -> float:
         return mse_of_chunks(y, y_hat)
     truth, estimate = inputs.predictions(y, y_hat)
     if method == "auto":
-        return squared_error.mean_square(truth, estimate, operator.mul(*truth.shape))
+        return squared_error.mean_square(truth, estimate)
     return float(function(*(values.ravel() for values in textbook.dense(truth, estimate))))
 
 

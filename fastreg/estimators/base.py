@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from fastreg import inputs
 from fastreg.inputs import column_names
@@ -19,8 +18,20 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
     n_features_in_: int
 
     def predict(self, X: Any) -> Any:
-        """X @ coef_.T + intercept_. For a Dask collection, a lazy Dask array."""
-        self._check_fitted()
+        """X @ coef_.T + intercept_.
+
+        Parameters
+        ----------
+        X : array, frame or Dask collection of shape (N, P)
+            With the columns of the fit. A Dask collection gives a lazy Dask array.
+
+        Examples
+        --------
+        >>> from fastreg import OLS
+        >>> OLS().fit([[0], [1]], [1, 3]).predict([[2], [3]])
+        array([5., 7.])
+        """
+        column_names.require_fitted(self)
         if not inputs.is_dask(X):
             features = inputs.matrix("X", X)
             column_names.check(self, features, X)
@@ -31,8 +42,23 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return chunks.map_rows(partial(_predict_chunk, self.coef_, self.intercept_), X, self.coef_.shape[:-1])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², averaged over the targets. Dask collections are scored where they lie."""
-        self._check_fitted()
+        """R², averaged over the targets.
+
+        Parameters
+        ----------
+        X : array, frame or Dask collection of shape (N, P)
+        y : the same, of shape (N,) or (N, K)
+        sample_weight : the same, of shape (N,), optional
+            No weight may be negative.
+
+        Examples
+        --------
+        >>> from fastreg import OLS
+        >>> X, y = [[0], [1], [2]], [0, 2, 1]
+        >>> round(OLS().fit(X, y).score(X, y), 9)
+        0.25
+        """
+        column_names.require_fitted(self)
         if not inputs.any_dask(X, y, sample_weight):
             features, targets = inputs.regression(X, y)
             inputs.require_same_order(X=features, y=targets, sample_weight=sample_weight)
@@ -47,10 +73,6 @@ class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
         return (
             chunks.Chunks(named).reduce(partial(_sums, self.coef_, self.intercept_), Sums.merge).r_squared()
         )
-
-    def _check_fitted(self) -> None:
-        if "n_features_in_" not in vars(self):  # scikit-learn's check takes longer than a small prediction
-            check_is_fitted(self)
 
     def _check_columns(self, features: inputs.Table, X: Any, targets: inputs.Table) -> None:
         column_names.check(self, features, X)

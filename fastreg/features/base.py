@@ -5,13 +5,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
 
 from fastreg import inputs
 from fastreg.inputs import column_names
 from fastreg.threads import run_parts
 
+ROW_MULTIPLE = 64  # every block but the last has a multiple of this many rows
 _BLOCK_CELLS = 1 << 17
+_MIN_COLUMN_ROWS = 8192  # numpy pays for each column that it visits
 _BYTES_PER_NAME = 100
 
 
@@ -19,12 +20,14 @@ class Blocks:
     """X as float64 blocks of rows that stay in cache, laid out so that numpy's inner loops are long."""
 
     def __init__(self, X: inputs.Table, width: int, shortest_row: int) -> None:
-        row_stride, column_stride = map(abs, X.groups[0].strides)
-        stored_by_row = len(X.groups) == 1 and X.shape[1] > 1 and column_stride < row_stride
+        row_stride, column_stride = X.groups[0].strides
+        stored_by_row = len(X.groups) == 1 and X.shape[1] > 1 and abs(column_stride) < abs(row_stride)
         by_row = stored_by_row and X.shape[1] >= shortest_row
-        self.X, self.transpose = X, stored_by_row and not by_row
+        self.X = X
+        self.transpose = stored_by_row and not by_row
         self.order: Literal["C", "F"] = "C" if by_row else "F"
-        self.step = max(64 if by_row else 8192, _BLOCK_CELLS // width // 64 * 64)
+        cached_rows = _BLOCK_CELLS // width // ROW_MULTIPLE * ROW_MULTIPLE
+        self.step = max(cached_rows, ROW_MULTIPLE if by_row else _MIN_COLUMN_ROWS)
 
     def read(self, first: int, last: int) -> np.ndarray:
         rows = self.X.rows(first, last)
@@ -43,6 +46,7 @@ class FeatureMap(TransformerMixin, BaseEstimator):
         raise NotImplementedError
 
     def _fill(self, rows: np.ndarray, out: np.ndarray) -> None:
+        """Write the features of finite rows. An overflow raises FloatingPointError."""
         raise NotImplementedError
 
     def _names(self, names: list[str]) -> Iterable[str]:
@@ -75,24 +79,75 @@ class FeatureMap(TransformerMixin, BaseEstimator):
         return out
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from X's columns.
+
+        Parameters
+        ----------
+        X : array or frame of shape (N, P)
+        y : ignored
+
+        Examples
+        --------
+        >>> from fastreg.features import MeanNormalizer
+        >>> MeanNormalizer().fit([[0], [4]]).mean_
+        array([2.])
+        """
         table = inputs.matrix("X", X)
         table.require_finite()
         self._fit(table)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """`fit`, then `transform`.
+
+        Parameters
+        ----------
+        X : array or frame of shape (N, P)
+        y : ignored
+
+        Examples
+        --------
+        >>> from fastreg.features import Quadratic
+        >>> Quadratic().fit_transform([[2, 3]])
+        array([[4., 6., 9.]])
+        """
         table = inputs.matrix("X", X)
         self._fit(table)
         return self._map(table, self._fill)
 
     def transform(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
+        """The features of each row, in float64.
+
+        Parameters
+        ----------
+        X : array or frame of shape (N, P)
+            With the columns of the fit.
+
+        Examples
+        --------
+        >>> from fastreg.features import MeanNormalizer
+        >>> MeanNormalizer().fit([[0], [4]]).transform([[3]])
+        array([[0.25]])
+        """
+        column_names.require_fitted(self)
         table = inputs.matrix("X", X)
         column_names.check(self, table, X)
         return self._map(table, self._fill)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the output columns."""
+        """The names of the output columns.
+
+        Parameters
+        ----------
+        input_features : list of str, optional
+            The names of X's columns. By default those of the fit, or else x0, x1 and so on.
+
+        Examples
+        --------
+        >>> from fastreg.features import Quadratic
+        >>> Quadratic().fit([[2, 3]]).get_feature_names_out(["a", "b"]).tolist()
+        ['a^2', 'a b', 'b^2']
+        """
         # The mixin's method is scikit-learn's public way to check, or make up, the input names.
         names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         width = self.n_features_out_

@@ -1,16 +1,24 @@
 """Mean normalisation."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from fastreg import inputs
-from fastreg.features.base import Blocks, FeatureMap
+from fastreg.features.base import ROW_MULTIPLE, Blocks, FeatureMap
+from fastreg.inputs import column_names
 from fastreg.threads import reduce_parts
 
-Summary = tuple[np.ndarray, np.ndarray, np.ndarray]
+_MAX_SHORT_ROW = 127
+
+
+class _Statistics(NamedTuple):
+    """Of each column."""
+
+    low: np.ndarray
+    high: np.ndarray
+    total: np.ndarray
 
 
 class MeanNormalizer(FeatureMap):
@@ -21,6 +29,11 @@ class MeanNormalizer(FeatureMap):
     mean_ : ndarray of shape (P,)
     scale_ : ndarray of shape (P,)
         max - min, or 1 for a constant column, whose training value then maps to 0.
+
+    Examples
+    --------
+    >>> MeanNormalizer().fit([[0], [1], [8]]).transform([[7]])
+    array([[0.5]])
     """
 
     _shortest_row = 16
@@ -30,9 +43,9 @@ class MeanNormalizer(FeatureMap):
         blocks = Blocks(X, columns, self._shortest_row)
 
         @np.errstate(all="ignore")
-        def summarize(first: int, last: int) -> Summary:
+        def summarize(first: int, last: int) -> _Statistics:
             block = blocks.read(first, last)
-            return _reduce(np.minimum, block), _reduce(np.maximum, block), _reduce(np.add, block)
+            return _Statistics(_reduce(np.minimum, block), _reduce(np.maximum, block), _reduce(np.add, block))
 
         low, high, total = reduce_parts(summarize, rows, blocks.step, _merge)
         with np.errstate(all="ignore"):
@@ -58,8 +71,18 @@ class MeanNormalizer(FeatureMap):
         return names
 
     def inverse_transform(self, X: Any) -> np.ndarray:
-        """Normalised values, back in the original units."""
-        check_is_fitted(self)
+        """Normalised values, back in the original units.
+
+        Parameters
+        ----------
+        X : array or frame of shape (N, P)
+
+        Examples
+        --------
+        >>> MeanNormalizer().fit([[0], [1], [8]]).inverse_transform([[0.5]])
+        array([[7.]])
+        """
+        column_names.require_fitted(self)
         table, width = inputs.matrix("X", X), self.n_features_in_
         if table.shape[1] != width:
             raise ValueError(f"X has {table.shape[1]} features, but MeanNormalizer was fitted on {width}")
@@ -72,11 +95,13 @@ class MeanNormalizer(FeatureMap):
 def _reduce(operation: np.ufunc, block: np.ndarray) -> np.ndarray:
     """Down each column. Short rows are first laid end to end, since numpy pays for each row it visits."""
     rows, columns = block.shape
-    if block.flags.c_contiguous and 1 < columns < 128:
-        block = operation.reduce(block.reshape(rows // math.gcd(rows, 64), -1)).reshape(-1, columns)
+    if block.flags.c_contiguous and 1 < columns <= _MAX_SHORT_ROW:
+        block = operation.reduce(block.reshape(rows // math.gcd(rows, ROW_MULTIPLE), -1)).reshape(-1, columns)
     return operation.reduce(block)
 
 
 @np.errstate(all="ignore")
-def _merge(left: Summary, right: Summary) -> Summary:
-    return np.minimum(left[0], right[0]), np.maximum(left[1], right[1]), left[2] + right[2]
+def _merge(left: _Statistics, right: _Statistics) -> _Statistics:
+    return _Statistics(
+        np.minimum(left.low, right.low), np.maximum(left.high, right.high), left.total + right.total
+    )

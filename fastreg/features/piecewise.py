@@ -5,19 +5,25 @@ the piece's left cutoff, or its right one for the first piece. Unlike the powers
 these keep their digits when x is far from zero, as a year or a timestamp is.
 """
 
+import math
 from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
+import numba
 import numpy as np
 
 from fastreg import inputs
 from fastreg.features.base import FeatureMap
+from fastreg.kernels.jit import VECTOR, entry
+
+_TILE_ROWS = 128  # whose cache lines last until their every column is done
 
 
 class _Piecewise(FeatureMap):
     """Replaces one column by its ramps, then their squares, then the jumps at the cutoffs."""
 
+    _shortest_row = 1  # the kernel is as quick in either order
     _degree: int
     cutoffs: Any
     feature: int | str
@@ -31,22 +37,12 @@ class _Piecewise(FeatureMap):
         return X.shape[1] - 1 + self._degree * (len(self.cutoffs_) + 1) + self._jumps
 
     def _fill(self, rows: np.ndarray, out: np.ndarray) -> None:
-        at, cutoffs, pieces = self.feature_, self.cutoffs_[:, None], len(self.cutoffs_) + 1
-        end = at + self._degree * pieces + self._jumps
-        out[:, :at], out[:, end:] = rows[:, :at], rows[:, at + 1 :]
-        x, basis = rows[:, at], out[:, at:end].T
-        if self._degree:
-            ramps = np.empty((pieces, len(x)))
-            np.minimum(x, cutoffs, out=ramps[:-1])
-            ramps[-1] = x
-            np.maximum(ramps[1:], cutoffs, out=ramps[1:])
-            ramps[0] -= cutoffs[0]
-            ramps[1:] -= cutoffs
-            basis[:pieces] = ramps
-            if self._degree == 2:
-                basis[pieces : 2 * pieces] = np.square(ramps, out=ramps)
-        if self._jumps:
-            basis[-self._jumps :] = x >= cutoffs
+        first = self.feature_
+        last = first + self._degree * (len(self.cutoffs_) + 1) + self._jumps
+        out[:, :first] = rows[:, :first]
+        out[:, last:] = rows[:, first + 1 :]
+        if not _fill_pieces()(rows[:, first], self.cutoffs_, self._degree, self._jumps, out[:, first:last]):
+            raise FloatingPointError
 
     def _names(self, names: list[str]) -> list[str]:
         name = names[self.feature_]
@@ -57,10 +53,46 @@ class _Piecewise(FeatureMap):
         return [*names[: self.feature_], *powers, *jumps, *names[self.feature_ + 1 :]]
 
 
+@entry(VECTOR, VECTOR, numba.intp, numba.intp, numba.float64[:, :])
+def _fill_pieces(x: np.ndarray, cutoffs: np.ndarray, degree: int, jumps: int, out: np.ndarray) -> bool:
+    """Returns whether every ramp and square is finite."""
+    pieces = len(cutoffs) + 1
+    finite = True
+    for first in range(0, len(x), _TILE_ROWS):
+        values, tile = x[first : first + _TILE_ROWS], out[first : first + _TILE_ROWS]
+        for piece in range(pieces if degree else 0):
+            left = cutoffs[piece - 1] if piece > 0 else -math.inf
+            right = cutoffs[piece] if piece < len(cutoffs) else math.inf
+            anchor = left if piece > 0 else right
+            for row in range(len(values)):
+                ramp = min(max(values[row], left), right) - anchor
+                tile[row, piece] = ramp
+                if degree == 2:
+                    tile[row, pieces + piece] = ramp * ramp
+                finite &= (ramp * ramp if degree == 2 else abs(ramp)) < math.inf
+        for jump in range(jumps):
+            cutoff, column = cutoffs[jump], tile[:, degree * pieces + jump]
+            for row in range(len(values)):
+                column[row] = values[row] >= cutoff
+    return finite
+
+
 class Step(_Piecewise):
     """A constant on each piece: one column, x >= cutoff, for each cutoff.
 
-    `feature` is a column's position or name; other columns pass through. The model supplies the constant.
+    The model supplies the constant.
+
+    Parameters
+    ----------
+    cutoffs : list of float
+        Distinct, in any order. A value at a cutoff belongs to the piece on its right.
+    feature : int or str
+        The position or name of the column to cut. The others pass through.
+
+    Examples
+    --------
+    >>> Step([1, 3]).fit_transform([[2]])
+    array([[1., 0.]])
     """
 
     _degree = 0
@@ -78,8 +110,21 @@ class _Curve(_Piecewise):
 class PiecewiseLinear(_Curve):
     """A line on each piece: one column a piece, whose coefficient is that piece's slope.
 
-    `feature` is a column's position or name; other columns pass through. The model supplies the constant.
-    `continuous=False` adds a jump at each cutoff; a value at a cutoff belongs to the piece on its right.
+    The model supplies the constant.
+
+    Parameters
+    ----------
+    cutoffs : list of float
+        Distinct, in any order. A value at a cutoff belongs to the piece on its right.
+    feature : int or str
+        The position or name of the column to cut. The others pass through.
+    continuous : bool
+        False adds a jump at each cutoff.
+
+    Examples
+    --------
+    >>> PiecewiseLinear([1, 3]).fit_transform([[4]])
+    array([[0., 2., 1.]])
     """
 
     _degree = 1
@@ -88,8 +133,21 @@ class PiecewiseLinear(_Curve):
 class PiecewiseQuadratic(_Curve):
     """A parabola on each piece: two columns a piece. The pieces meet, but their slopes need not.
 
-    `feature` is a column's position or name; other columns pass through. The model supplies the constant.
-    `continuous=False` adds a jump at each cutoff; a value at a cutoff belongs to the piece on its right.
+    The model supplies the constant.
+
+    Parameters
+    ----------
+    cutoffs : list of float
+        Distinct, in any order. A value at a cutoff belongs to the piece on its right.
+    feature : int or str
+        The position or name of the column to cut. The others pass through.
+    continuous : bool
+        False adds a jump at each cutoff.
+
+    Examples
+    --------
+    >>> PiecewiseQuadratic([1]).fit_transform([[4]])
+    array([[0., 3., 0., 9.]])
     """
 
     _degree = 2
@@ -99,12 +157,13 @@ def _sorted_cutoffs(cutoffs: Any) -> np.ndarray:
     values = inputs.table("cutoffs", [cutoffs] if np.isscalar(cutoffs) else cutoffs)
     if not values.is_vector or not values.shape[0]:
         raise ValueError(f"cutoffs must be a list of at least one number, but is {cutoffs!r:.60}")
-    ordered = np.sort(values.dense()[:, 0])
-    if not np.isfinite(ordered).all():
+    ordered = sorted(values.dense().ravel().tolist())  # for a few numbers, lists are quicker than arrays
+    if not all(map(math.isfinite, ordered)):
         raise ValueError("cutoffs must be finite; the first and the last piece already have no outer end")
-    if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
-        raise ValueError(f"cutoffs must be distinct, but {repeated[0]} is given more than once")
-    return ordered
+    for left, right in pairwise(ordered):
+        if left == right:
+            raise ValueError(f"cutoffs must be distinct, but {left} is given more than once")
+    return np.array(ordered)
 
 
 def _column(feature: object, X: inputs.Table) -> int:

@@ -4,14 +4,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from fastreg import inputs
 from fastreg.features.base import FeatureMap
+from fastreg.inputs import column_names
 
 
 class Intercept(FeatureMap):
-    """A column of ones before X. Follow it with `fit_intercept=False`."""
+    """A column of ones before X. Follow it with `fit_intercept=False`.
+
+    Examples
+    --------
+    >>> Intercept().fit_transform([[2, 3]])
+    array([[1., 2., 3.]])
+    """
 
     _shortest_row = 6  # a plain copy gains little from long loops
 
@@ -26,7 +32,13 @@ class Intercept(FeatureMap):
 
 
 class Quadratic(FeatureMap):
-    """The P(P+1)/2 distinct products that model x'Bx, in the order x0², x0 x1, ..., x1², x1 x2, ..."""
+    """The P(P+1)/2 distinct products that model x'Bx, in the order x0², x0 x1, ..., x1², x1 x2, ...
+
+    Examples
+    --------
+    >>> Quadratic().fit_transform([[2, 3]])
+    array([[4., 6., 9.]])
+    """
 
     def _learn(self, X: inputs.Table) -> int:
         return X.shape[1] * (X.shape[1] + 1) // 2
@@ -43,8 +55,19 @@ class Quadratic(FeatureMap):
             yield from (f"{name} {other}" for other in names[i + 1 :])
 
     def to_matrix(self, coefficients: Any) -> np.ndarray:
-        """The symmetric B, from a model's `coef_`: (P, P), or (K, P, P) for K targets."""
-        check_is_fitted(self)
+        """The symmetric B, from a model's `coef_`: (P, P), or (K, P, P) for K targets.
+
+        Parameters
+        ----------
+        coefficients : array of shape (P(P+1)/2,) or (K, P(P+1)/2)
+
+        Examples
+        --------
+        >>> Quadratic().fit([[0, 0]]).to_matrix([1, 6, 2])
+        array([[1., 3.],
+               [3., 2.]])
+        """
+        column_names.require_fitted(self)
         values, size = inputs.finite_array("coefficients", coefficients), self.n_features_in_
         if values.shape[-1] != self.n_features_out_:
             raise ValueError(

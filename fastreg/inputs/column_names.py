@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastreg.inputs.columns import Table
 
@@ -17,6 +17,11 @@ def remember(model: Any, X: Table, Y: Table | None = None) -> None:
         model.feature_names_in_ = np.array(X.labels, object)
     else:
         vars(model).pop("feature_names_in_", None)
+
+
+def require_fitted(model: Any) -> None:
+    if "n_features_in_" not in vars(model):  # scikit-learn's own test takes longer than a small prediction
+        check_is_fitted(model)
 
 
 def check(model: Any, X: Table, given: Any) -> None:

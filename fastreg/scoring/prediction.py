@@ -1,67 +1,149 @@
-"""X times the coefficients, with no copy of X whatever its dtype or order."""
+"""X times the coefficients, read in place whatever its dtype or order.
 
+Unlike BLAS, this takes float32, integers and a frame's separate columns without a copy, notices NaN on the way,
+and gives the same bits on any number of threads.
+"""
+
+import math
 from typing import Any
 
+import numba
 import numpy as np
 
-from fastreg.inputs import Table
+from fastreg.inputs import FLOAT64, Table
 from fastreg.kernels import simd
-from fastreg.kernels.jit import kernel
-from fastreg.kernels.panel import BLOCK_ROWS, KINDS, describe, list_lines, new_panel, pack
+from fastreg.kernels.jit import MATRIX, entry, inline, kernel
+from fastreg.kernels.panel import ADDRESS, COLUMN_STRIDE, COLUMNS, KIND, KINDS, ROW_STRIDE, describe
 from fastreg.kernels.simd import LANES
 from fastreg.threads import reduce_parts
 
-_THREADED_CELLS = 1 << 18
-_MOST_PART_CELLS = 1 << 21
-_MOST_TARGETS = 4  # with more, BLAS's tiles win
+_MAX_UNTHREADED_CELLS = 1 << 19
+_MAX_PART_CELLS = 1 << 23  # Ctrl-C is noticed between parts
+_MAX_KERNEL_TARGETS = 4  # with more, BLAS's tiles win
+_BLOCK_ROWS = 1024  # whose totals stay in the first-level cache
+_PACKED = numba.types.Array(numba.float64, 1, "C", readonly=True)
 
 
 def predict(coefficients: np.ndarray, intercept: Any, X: Table) -> np.ndarray:
     """Shaped as `X @ coefficients.T + intercept`. NaN or infinity in X is an error."""
-    coefficients = np.asarray(coefficients, float)
-    if coefficients.shape[-1:] != X.shape[1:]:
-        raise ValueError(f"coef_ has shape {coefficients.shape}, but X has {X.shape[1]} columns")
-    B = np.empty((coefficients.size // X.shape[1], X.shape[1] + 1))
-    B[:, :-1], B[:, -1] = coefficients, intercept
-    out = np.empty((X.shape[0], len(B)))
-    if len(B) <= _MOST_TARGETS and all(group.dtype in KINDS for group in X.groups):
-        layout, cells = describe(X.groups), X.shape[0] * X.shape[1]
-        step = min(max(cells // 4, _THREADED_CELLS), _MOST_PART_CELLS) // X.shape[1] + 8 & -8
-        finite = reduce_parts(lambda first, last: _fill(layout, first, last, B, out), len(out), step, min)
+    coefficients = np.ascontiguousarray(coefficients, FLOAT64)
+    rows, columns = X.shape
+    if coefficients.shape[-1] != columns:
+        raise ValueError(f"coef_ has shape {coefficients.shape}, but X has {columns} columns")
+    is_small = rows * columns <= _MAX_UNTHREADED_CELLS and len(X.groups) == 1 and X.groups[0].dtype is FLOAT64
+    if is_small and coefficients.ndim == 1 and isinstance(intercept, float):
+        out = np.empty(rows)
+        finite = _fill_small()(X.groups[0], coefficients, intercept, out)
     else:
-        finite = True
-        for first, chunk in X.chunks():
-            with np.errstate(all="ignore"):
-                rows = np.matmul(chunk, B[:, :-1].T, out=out[first : first + len(chunk)])
-                rows += B[:, -1]
-            finite &= bool(np.isfinite(chunk).all())
+        B = coefficients.reshape(-1, columns)
+        in_place = len(B) <= _MAX_KERNEL_TARGETS and all(group.dtype in KINDS for group in X.groups)
+        out, finite = (_by_kernel if in_place else _by_blas)(X, B, np.full(len(B), intercept, FLOAT64))
+        out = out[:, 0] if coefficients.ndim == 1 else out
     if not finite:
         X.require_finite()
-    return out[:, 0] if coefficients.ndim == 1 else out
+    return out
+
+
+def _by_blas(X: Table, B: np.ndarray, intercepts: np.ndarray) -> tuple[np.ndarray, bool]:
+    """A column of predictions for each row of B, and whether X is finite."""
+    out, finite = np.empty((X.shape[0], len(B))), True
+    for first, chunk in X.chunks():
+        with np.errstate(all="ignore"):
+            rows = np.matmul(chunk, B.T, out=out[first : first + len(chunk)])
+            rows += intercepts
+        finite &= bool(np.isfinite(chunk).all())
+    return out, finite
+
+
+def _by_kernel(X: Table, B: np.ndarray, intercepts: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The same predictions, and whether they are finite."""
+    rows, columns = X.shape
+    layout, out = describe(X.groups), np.empty((len(B), rows))
+    step = rows
+    if rows * columns > _MAX_UNTHREADED_CELLS:
+        step = min(math.ceil(rows / 4), math.ceil(_MAX_PART_CELLS / columns))
+    finite = reduce_parts(
+        lambda first, last: _fill_part(layout, first, last, B, intercepts, out), rows, step, min
+    )
+    return out.T, finite
+
+
+@entry(MATRIX, _PACKED, numba.float64, numba.float64[::1])
+def _fill_small(X: np.ndarray, b: np.ndarray, intercept: float, out: np.ndarray) -> bool:
+    """For one float64 array and one target. Returns whether every result is finite."""
+    down, across = X.strides
+    finite = True
+    for start in range(0, len(X), _BLOCK_ROWS):
+        totals = out[start : start + _BLOCK_ROWS]
+        _clear(totals)
+        _add_products(simd.address_of(X) + start * down, down, across, simd.FLOAT64, b, totals)
+        finite &= _finish(totals, intercept)
+    return finite
 
 
 @kernel
-def _fill(layout: np.ndarray, first: int, last: int, B: np.ndarray, out: np.ndarray) -> bool:
-    """Returns whether every result is finite."""
-    p, zero = B.shape[1] - 1, simd.splat(0.0)
-    block = min(BLOCK_ROWS, max(LANES, (4096 // p) & -LANES), last - first)
-    panel, zeros, lines = new_panel(p + 1, block), zero, np.empty((1, 1024), np.intp)
-    for start in range(first, last, max(block, 1)):
-        rows = min(block, last - start)
-        length = pack(layout, start, rows, 1, panel)
-        fetched = list_lines(layout, start + rows, min(block, last - start - rows), lines)
-        progress, pace = 0, min((fetched << 16) // (len(B) * p * length // LANES), 1 << 16)
+def _fill_part(
+    layout: np.ndarray, first: int, last: int, B: np.ndarray, intercepts: np.ndarray, out: np.ndarray
+) -> bool:
+    """`out` has a row for each target. Returns whether every result is finite."""
+    finite = True
+    for start in range(first, last, _BLOCK_ROWS):
         for k in range(len(B)):
-            for row in range(0, rows, LANES):
-                total = zero
-                for j in range(p):
-                    total = simd.multiply_add(simd.load(panel, j, row), simd.splat(B[k, j]), total)
-                    simd.prefetch(lines, progress >> 16)
-                    progress += pace
-                zeros = simd.multiply_add(total, zero, zeros)
-                if len(B) == 1 and row + LANES <= rows:
-                    simd.store(out, start + row, 0, total + simd.splat(B[k, p]))
-                else:
-                    for lane in range(min(LANES, rows - row)):
-                        out[start + row + lane, k] = simd.lane(total, lane) + B[k, p]
-    return simd.total(zeros) == 0
+            totals = out[k, start : min(start + _BLOCK_ROWS, last)]
+            _clear(totals)
+            column = 0
+            for group in layout:
+                down, across = group[ROW_STRIDE], group[COLUMN_STRIDE]
+                b = B[k, column : column + group[COLUMNS]]
+                _add_products(group[ADDRESS] + start * down, down, across, group[KIND], b, totals)
+                column += group[COLUMNS]
+            finite &= _finish(totals, intercepts[k])
+    return finite
+
+
+@inline
+def _clear(totals: np.ndarray) -> None:
+    for row in range(len(totals)):
+        totals[row] = 0.0
+
+
+@inline
+def _add_products(address: int, down: int, across: int, kind: int, b: np.ndarray, totals: np.ndarray) -> None:
+    """totals += X @ b, for the X at that address with those strides. Vectors follow the order of its memory."""
+    size = 4 if kind == simd.FLOAT32 else 8
+    if across == size and len(b) >= LANES:
+        _add_rows(address, down, size, kind, b, totals)
+        return
+    in_vectors = len(totals) - len(totals) % LANES if down == size else 0
+    as_matrix = totals[np.newaxis]
+    for j in range(len(b)):
+        column, coefficient = address + j * across, b[j]
+        for row in range(0, in_vectors, LANES):
+            values, earlier = simd.read(column + row * size, kind), simd.load(as_matrix, 0, row)
+            simd.store(as_matrix, 0, row, simd.multiply_add(values, simd.splat(coefficient), earlier))
+        for row in range(in_vectors, len(totals)):
+            value = simd.read_one(column + row * down, kind)
+            totals[row] = simd.multiply_add(value, coefficient, totals[row])
+
+
+@inline
+def _add_rows(address: int, down: int, size: int, kind: int, b: np.ndarray, totals: np.ndarray) -> None:
+    in_vectors = len(b) - len(b) % LANES
+    for row in range(len(totals)):
+        start, sums = address + row * down, simd.splat(0.0)
+        for j in range(0, in_vectors, LANES):
+            coefficients = simd.read(simd.address_of(b) + j * b.itemsize, simd.FLOAT64)
+            sums = simd.multiply_add(simd.read(start + j * size, kind), coefficients, sums)
+        total = simd.total(sums)
+        for j in range(in_vectors, len(b)):
+            total = simd.multiply_add(simd.read_one(start + j * size, kind), b[j], total)
+        totals[row] += total
+
+
+@inline
+def _finish(totals: np.ndarray, intercept: float) -> bool:
+    finite = True
+    for row in range(len(totals)):
+        finite &= abs(totals[row]) < math.inf
+        totals[row] += intercept
+    return finite

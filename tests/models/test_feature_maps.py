@@ -213,3 +213,20 @@ def test_bad_parameters_are_named(pieces, message):
 def test_a_name_needs_a_frame():
     with pytest.raises(ValueError, match="X has no column names"):
         Step([1], feature="a").fit([[1.0]])
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_many_rows_of_pieces_match_their_formulas(order):
+    X = np.random.default_rng(0).normal(size=(1000, 3))
+    x = X[:, 1]
+    ramps = np.c_[np.minimum(x, -1) + 1, np.clip(x, -1, 0.5) + 1, np.maximum(x, 0.5) - 0.5]
+    out = PiecewiseQuadratic([0.5, -1], feature=1, continuous=False).fit_transform(np.asarray(X, order=order))
+    assert_array_equal(out, np.c_[X[:, 0], ramps, ramps**2, x >= -1, x >= 0.5, X[:, 2]])
+
+
+def test_the_state_that_version_0_1_pickled_still_transforms():
+    pieces = PiecewiseLinear.__new__(PiecewiseLinear)
+    parameters = {"cutoffs": [1], "feature": 0, "continuous": False}
+    fitted = {"cutoffs_": np.ones(1), "feature_": 0, "_jumps": 1, "n_features_out_": 3}
+    pieces.__setstate__(parameters | fitted | {"n_features_in_": 1, "_labels": None})
+    assert_array_equal(pieces.transform([[4]]), [[0, 3, 1]])
