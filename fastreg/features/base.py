@@ -1,6 +1,8 @@
 """What every feature map shares: input checks, names, and filling the output block by block."""
 
+import operator
 from collections.abc import Callable, Iterable
+from functools import wraps
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,7 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 
 from fastreg import inputs
 from fastreg.inputs import column_names
-from fastreg.threads import run_parts
+from fastreg.threads import reduce_parts
 
 ROW_MULTIPLE = 64  # every block but the last has a multiple of this many rows
 _BLOCK_CELLS = 1 << 17
@@ -34,6 +36,25 @@ class Blocks:
         return np.asfortranarray(rows) if self.transpose else rows
 
 
+def checked(
+    fill: Callable[[Any, np.ndarray, np.ndarray], None],
+) -> Callable[[Any, np.ndarray, np.ndarray], bool]:
+    """Make a method that writes features with numpy return whether they and its rows are finite."""
+
+    @wraps(fill)
+    def checked_fill(self: Any, rows: np.ndarray, out: np.ndarray) -> bool:
+        if not np.isfinite(rows).all():
+            return False
+        try:
+            with np.errstate(over="raise", under="ignore"):
+                fill(self, rows, out)
+        except FloatingPointError:
+            return False
+        return True
+
+    return checked_fill
+
+
 class FeatureMap(TransformerMixin, BaseEstimator):
     """A transformer that maps each row to `n_features_out_` float64 values."""
 
@@ -45,8 +66,8 @@ class FeatureMap(TransformerMixin, BaseEstimator):
         """Check the parameters, set what `_fill` needs, and return the number of output columns."""
         raise NotImplementedError
 
-    def _fill(self, rows: np.ndarray, out: np.ndarray) -> None:
-        """Write the features of finite rows. An overflow raises FloatingPointError."""
+    def _fill(self, rows: np.ndarray, out: np.ndarray) -> bool:
+        """Write the features of those rows. Returns whether both the rows and the features are finite."""
         raise NotImplementedError
 
     def _names(self, names: list[str]) -> Iterable[str]:
@@ -56,26 +77,19 @@ class FeatureMap(TransformerMixin, BaseEstimator):
         self.n_features_out_ = self._learn(table)
         column_names.remember(self, table)
 
-    def _map(self, X: inputs.Table, fill: Callable[[np.ndarray, np.ndarray], None]) -> np.ndarray:
-        """The output, from `fill(rows, out)`, called on finite blocks of X by several threads."""
-        width = self.n_features_out_
-        inputs.require_memory(
-            8 * X.shape[0] * width, f"an output of {X.shape[0]:,} rows and {width:,} columns"
-        )
+    def _map(self, X: inputs.Table, fill: Callable[[np.ndarray, np.ndarray], bool]) -> np.ndarray:
+        """The output, from `fill(rows, out)`, called on blocks of X by several threads."""
+        rows, width = X.shape[0], self.n_features_out_
+        inputs.require_memory(8 * rows * width, f"an output of {rows:,} rows and {width:,} columns")
         blocks = Blocks(X, width, self._shortest_row)
-        out = np.empty((X.shape[0], width), order=blocks.order)
+        out = np.empty((rows, width), order=blocks.order)
 
-        def task(first: int, last: int) -> None:
-            rows = blocks.read(first, last)
-            if not np.isfinite(rows).all():
-                X.require_finite()
-            try:
-                with np.errstate(over="raise", under="ignore"):
-                    fill(rows, out[first:last])
-            except FloatingPointError:
-                raise ValueError("X is too large: its features overflow float64; rescale X first") from None
+        def fill_block(first: int, last: int) -> bool:
+            return fill(blocks.read(first, last), out[first:last])
 
-        run_parts(task, X.shape[0], blocks.step)
+        if not reduce_parts(fill_block, rows, blocks.step, operator.and_):
+            X.require_finite()
+            raise ValueError("X is too large: its features overflow float64; rescale X first")
         return out
 
     def fit(self, X: Any, y: Any = None) -> Self:

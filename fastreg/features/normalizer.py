@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastreg import inputs
-from fastreg.features.base import ROW_MULTIPLE, Blocks, FeatureMap
+from fastreg.features.base import ROW_MULTIPLE, Blocks, FeatureMap, checked
 from fastreg.inputs import column_names
 from fastreg.threads import reduce_parts
 
@@ -59,10 +59,12 @@ class MeanNormalizer(FeatureMap):
         self.scale_ = np.where(spread > 0, spread, 1.0)
         return columns
 
+    @checked
     def _fill(self, rows: np.ndarray, out: np.ndarray) -> None:
         np.subtract(rows, self.mean_, out=out)
         out /= self.scale_
 
+    @checked
     def _restore(self, rows: np.ndarray, out: np.ndarray) -> None:
         np.multiply(rows, self.scale_, out=out)
         out += self.mean_

@@ -10,14 +10,11 @@ from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
-import numba
 import numpy as np
 
 from fastreg import inputs
 from fastreg.features.base import FeatureMap
-from fastreg.kernels.jit import VECTOR, entry
-
-_TILE_ROWS = 128  # whose cache lines last until their every column is done
+from fastreg.features.ramps import fill_pieces
 
 
 class _Piecewise(FeatureMap):
@@ -36,13 +33,8 @@ class _Piecewise(FeatureMap):
         self._jumps = 0 if self.continuous else len(self.cutoffs_)
         return X.shape[1] - 1 + self._degree * (len(self.cutoffs_) + 1) + self._jumps
 
-    def _fill(self, rows: np.ndarray, out: np.ndarray) -> None:
-        first = self.feature_
-        last = first + self._degree * (len(self.cutoffs_) + 1) + self._jumps
-        out[:, :first] = rows[:, :first]
-        out[:, last:] = rows[:, first + 1 :]
-        if not _fill_pieces()(rows[:, first], self.cutoffs_, self._degree, self._jumps, out[:, first:last]):
-            raise FloatingPointError
+    def _fill(self, rows: np.ndarray, out: np.ndarray) -> bool:
+        return fill_pieces()(rows, self.feature_, self.cutoffs_, self._degree, self._jumps, out)
 
     def _names(self, names: list[str]) -> list[str]:
         name = names[self.feature_]
@@ -51,30 +43,6 @@ class _Piecewise(FeatureMap):
         powers = [ramp + power for power in ("", "^2")[: self._degree] for ramp in ramps]
         jumps = [f"{name}>={cutoff}" for cutoff in cutoffs[: self._jumps]]
         return [*names[: self.feature_], *powers, *jumps, *names[self.feature_ + 1 :]]
-
-
-@entry(VECTOR, VECTOR, numba.intp, numba.intp, numba.float64[:, :])
-def _fill_pieces(x: np.ndarray, cutoffs: np.ndarray, degree: int, jumps: int, out: np.ndarray) -> bool:
-    """Returns whether every ramp and square is finite."""
-    pieces = len(cutoffs) + 1
-    finite = True
-    for first in range(0, len(x), _TILE_ROWS):
-        values, tile = x[first : first + _TILE_ROWS], out[first : first + _TILE_ROWS]
-        for piece in range(pieces if degree else 0):
-            left = cutoffs[piece - 1] if piece > 0 else -math.inf
-            right = cutoffs[piece] if piece < len(cutoffs) else math.inf
-            anchor = left if piece > 0 else right
-            for row in range(len(values)):
-                ramp = min(max(values[row], left), right) - anchor
-                tile[row, piece] = ramp
-                if degree == 2:
-                    tile[row, pieces + piece] = ramp * ramp
-                finite &= (ramp * ramp if degree == 2 else abs(ramp)) < math.inf
-        for jump in range(jumps):
-            cutoff, column = cutoffs[jump], tile[:, degree * pieces + jump]
-            for row in range(len(values)):
-                column[row] = values[row] >= cutoff
-    return finite
 
 
 class Step(_Piecewise):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastreg import inputs
-from fastreg.features.base import FeatureMap
+from fastreg.features.base import FeatureMap, checked
 from fastreg.inputs import column_names
 
 
@@ -24,6 +24,7 @@ class Intercept(FeatureMap):
     def _learn(self, X: inputs.Table) -> int:
         return X.shape[1] + 1
 
+    @checked
     def _fill(self, rows: np.ndarray, out: np.ndarray) -> None:
         out[:, 0], out[:, 1:] = 1.0, rows
 
@@ -43,6 +44,7 @@ class Quadratic(FeatureMap):
     def _learn(self, X: inputs.Table) -> int:
         return X.shape[1] * (X.shape[1] + 1) // 2
 
+    @checked
     def _fill(self, rows: np.ndarray, out: np.ndarray) -> None:
         last = 0
         for j in range(rows.shape[1]):

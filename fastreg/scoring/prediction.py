@@ -5,6 +5,7 @@ and gives the same bits on any number of threads.
 """
 
 import math
+import operator
 from typing import Any
 
 import numba
@@ -63,7 +64,7 @@ def _by_kernel(X: Table, B: np.ndarray, intercepts: np.ndarray) -> tuple[np.ndar
     if rows * columns > _MAX_UNTHREADED_CELLS:
         step = min(math.ceil(rows / 4), math.ceil(_MAX_PART_CELLS / columns))
     finite = reduce_parts(
-        lambda first, last: _fill_part(layout, first, last, B, intercepts, out), rows, step, min
+        lambda first, last: _fill_part(layout, first, last, B, intercepts, out), rows, step, operator.and_
     )
     return out.T, finite
 

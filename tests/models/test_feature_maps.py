@@ -77,11 +77,12 @@ def test_every_form_of_input_gives_the_same_float64(feature_map, shape):
 
 @pytest.mark.parametrize("method", ["fit", "transform", "fit_transform"])
 @pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])
-def test_a_missing_value_is_named(feature_map, method, value, word):
+@pytest.mark.parametrize("column", "ab")
+def test_a_missing_value_is_named(feature_map, method, value, word, column):
     X = pd.DataFrame(np.ones((100_000, 2)), columns=["a", "b"])
     feature_map.fit(X)
-    X.loc[99_000, "a"] = value
-    with pytest.raises(ValueError, match=f"X contains {word}.* at row 99000, column 'a'"):
+    X.loc[99_000, column] = value
+    with pytest.raises(ValueError, match=f"X contains {word}.* at row 99000, column '{column}'"):
         getattr(feature_map, method)(X)
 
 
