@@ -1,18 +1,15 @@
 """The public functions."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastreg import inputs
-from fastreg.covariance.weighting import Given, WeightMatrix, one_of
-from fastreg.inputs import Table
+from fastreg.covariance.weighting import Given, one_of
 from fastreg.many.functions import is_stack, ols_of_stack
 from fastreg.scoring import squared_error
-from fastreg.solver import dense_weights, small
-from fastreg.solver.fit import Want, fit_rows
-from fastreg.solver.generalised import rank_of, rows_of
-from fastreg.solver.result import Fit
+from fastreg.solver import dense_weights, route, small
+from fastreg.solver.problem import Problem
 from fastreg.textbook import run as textbook
 from fastreg.textbook.registry import Cost, find, register
 
@@ -21,15 +18,27 @@ _ONE_PASS = Cost("simd", 1, cubic=1 / 3)
 
 @register("ols", _ONE_PASS, name="auto")
 def ols(X: Any, y: Any, *, method: str = "auto") -> np.ndarray:
-    """The b that minimises |y - Xb|, in float64. No intercept is added.
+    """Ordinary least squares: the b that minimises |y - Xb|, in float64. No intercept is added.
 
-    X is (N, P). A y of (N,) gives (P,), and one of (N, K) gives (P, K). Dependent columns give the solution of
-    least norm, with a RankWarning. `methods("ols")` lists the names that `method` takes.
+    Parameters
+    ----------
+    X : array, frame or Dask collection of (N, P), or a stack of problems of (B, N, P)
+    y : (N,) or (N, K); for a stack, (B, N) or (B, N, K)
+    method : str
+        One of `methods("ols")`.
 
-    A stack of B problems, with X of (B, N, P) and y of (B, N) or (B, N, K), gives (B, P) or (B, P, K).
+    Returns
+    -------
+    ndarray of (P,) or (P, K); for a stack, (B, P) or (B, P, K)
+        Dependent columns give the solution of least norm, with a RankWarning.
+
+    Examples
+    --------
+    >>> ols([[1, 0], [1, 1], [1, 2]], [1, 3, 5])
+    array([1., 2.])
     """
-    if method == "auto" and (b := small.try_arrays(X, y)) is not None:
-        return b
+    if method == "auto" and small.takes(X, y):
+        return _small_coefficients(X, y, small.NO_WEIGHTS)
     if is_stack(X):
         return ols_of_stack(X, y, method)
     return _coefficients("ols", method, X, y, None)
@@ -43,8 +52,10 @@ def gls(X: Any, y: Any, weights: Any = None, *, covariance: Any = None, method: 
     `covariance`: a vector of variances, a positive definite matrix, or one of `fastreg.covariance`.
     """
     if method == "auto" and covariance is None:
-        route = dense_weights if type(weights) is np.ndarray and weights.ndim == 2 else small
-        if (b := route.try_arrays(X, y, weights)) is not None:
+        if small.takes(X, y, weights):
+            return _small_coefficients(X, y, weights)
+        is_dense = type(weights) is np.ndarray and weights.ndim == 2
+        if is_dense and (b := dense_weights.try_arrays(X, y, weights)) is not None:
             return b
     return _coefficients("gls", method, X, y, one_of(weights=weights, covariance=covariance))
 
@@ -80,57 +91,48 @@ def mse(y: Any, y_hat: Any, *, method: str = "auto") -> float:
 
 @register("training_mse", _ONE_PASS, name="auto")
 def training_mse(X: Any, y: Any, *, method: str = "auto") -> float:
-    """The MSE of the OLS fit of y on X, over every target. No intercept is added."""
+    """The mean squared error of the OLS fit, over every target. It is right even when the fit is nearly perfect.
+
+    Parameters
+    ----------
+    X, y
+        As for `ols`. No intercept is added.
+    method : str
+        One of `methods("training_mse")`.
+
+    Examples
+    --------
+    >>> training_mse([[1], [1]], [1, 3])
+    1.0
+    """
     if method != "auto":
         find("training_mse", method)
         return float(textbook.run("training_mse", method, *textbook.dense(*inputs.regression(X, y))))
-    if (error := small.try_error(X, y)) is not None:
-        return error
-    fit = solve(X, y, want="residuals").fit
-    assert fit.residual_norms is not None
+    estimate = None
+    if small.takes(X, y):
+        out = np.empty((1, X.shape[1] + 1))
+        if (estimate := small.solve(X, y[:, None], small.NO_WEIGHTS, small.RESIDUALS, out)) is None:
+            return float(out[0, -1]) / len(X)
+    fit = route.fit(Problem.of(X, y).source(False, "residuals"), "residuals", first=estimate)
     with np.errstate(over="ignore"):
         return float(np.square(fit.residual_norms / (fit.observations * len(fit.coefficients)) ** 0.5).sum())
 
 
-class Solved(NamedTuple):
-    fit: Fit
-    X: Table  # with no rows, for a Dask collection
-    Y: Table
+def _small_coefficients(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    out = np.empty((1, X.shape[1] + 1))
+    estimate = small.solve(X, y[:, None], weights, small.COEFFICIENTS, out)
+    if estimate is None:
+        return out[0, :-1]
+    given = Given("weights", weights) if len(weights) else None
+    return Problem.of(X, y, given).coefficients(stacklevel=3, first=estimate)[0]
 
 
-def solve(
-    X: Any,
-    y: Any,
-    given: Given | None = None,
-    intercept: bool = False,
-    want: Want = "coefficients",
-    keep_summary: bool = False,
-) -> Solved:
-    """The tuned solver, for any input that the functions and the estimators take."""
-    if inputs.any_dask(X, y, given and given.value):
-        from fastreg.inputs.chunks import outline
-        from fastreg.solver.cluster import fit_chunks
-
-        return Solved(fit_chunks(X, y, given, intercept, want), outline("X", X), outline("y", y))
-    features, targets = inputs.regression(X, y)
-    weighting = given.checked(features.shape[0]) if given else None
-    only_coefficients = want == "coefficients" and not (intercept or keep_summary)
-    if only_coefficients and (B := small.try_tables(features, targets, weighting)) is not None:
-        return Solved(Fit(B, features.shape[1]), features, targets)
-    rows = rows_of(features, targets, weighting, intercept)
-    if want == "stderr" and isinstance(weighting, WeightMatrix):
-        rows.observations = rank_of(weighting)
-    return Solved(fit_rows(rows, want, keep_summary), features, targets)
-
-
-def _coefficients(problem: str, method: str, X: Any, y: Any, given: Given | None) -> np.ndarray:
-    find(problem, method)
+def _coefficients(name: str, method: str, X: Any, y: Any, given: Given | None) -> np.ndarray:
+    find(name, method)
     if method == "auto":
-        fit, features, targets = solve(X, y, given)
-        fit.warn(features.labels, intercept=False, stacklevel=3)
-        B = fit.coefficients.T
+        problem = Problem.of(X, y, given)
+        B = problem.coefficients(stacklevel=3).T
     else:
-        features, targets = inputs.regression(X, y)
-        weighting = given.checked(features.shape[0]) if given else None
-        B = textbook.coefficients(problem, method, features, targets, weighting)
-    return np.ascontiguousarray(B[:, 0] if targets.is_vector else B)
+        problem = Problem.in_memory(X, y, given)
+        B = textbook.coefficients(name, method, problem.X, problem.Y, problem.weighting)
+    return np.ascontiguousarray(B[:, 0] if problem.Y.is_vector else B)

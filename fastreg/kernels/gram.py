@@ -1,112 +1,150 @@
-"""The Gram matrix of [X Y] in float64, in one pass.
+"""The Gram matrix of [X Y] in one pass, with its products in float64 or float32."""
 
-The result holds X'[X Y] from the diagonal rightwards. Its last row holds each target's sum of squares, in that
-target's column, and in column 0 the number of blocks in which the supposedly constant column was not.
-"""
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastreg.kernels import simd
-from fastreg.kernels.jit import helper, kernel
-from fastreg.kernels.panel import ADDRESS, BLOCK_ROWS, KIND, ROW_STRIDE, list_lines, new_panel, pack
-from fastreg.kernels.products import add_multiple, add_products, dot
+from fastreg.kernels import precise, prefetch, simd
+from fastreg.kernels.jit import allocating_helper, helper, kernel
+from fastreg.kernels.panel import BLOCK_ROWS, FIRST, Span, new_panel, pack
+from fastreg.kernels.products import add_products, dot
 from fastreg.kernels.simd import LANES
 
-NO_CONSTANT = -1
+# Between these sums of squares, neither a product nor its rounding error leaves the range of float64.
+MIN_SQUARES, MAX_SQUARES = 1e-150, 1e150
+
+_YES: Any = np.True_  # as FIRST is
+_NO: Any = np.False_
 _SAMPLE_ROWS = 61  # a prime, so that the sample seldom falls in step with a seasonal column
-_RUN_ROWS = 16 * BLOCK_ROWS  # short runs of additions keep rounding errors from piling up
-_MOST_LINES = 4096
+
+
+class Shift(NamedTuple):
+    """What is taken off each column. That changes only the coefficient of X's constant column, and
+    makes uncentred data well-conditioned. Without a constant column, the values are all 0.
+    """
+
+    values: np.ndarray  # for X, Y and the weights; 0 for the constant column and the weights
+    has_constant: bool
+    constant: int  # which column that is
+    level: float  # and its value
+
+
+class Gram(NamedTuple):
+    """Weighted sums of products of the shifted columns."""
+
+    products: np.ndarray  # a panel: X'[X Y], from the diagonal rightwards
+    errors: np.ndarray  # what rounding took from `products` as blocks were added; empty for float32
+    target_squares: np.ndarray
+
+
+@allocating_helper
+def no_shift(width: int) -> Shift:
+    return Shift(np.zeros(width + 1), _NO, FIRST, 1.0)
 
 
 @helper
 def sample_step(rows: int) -> int:
-    return rows // _SAMPLE_ROWS | 1
+    """Odd, so that a column that alternates shows both of its values."""
+    return rows // (2 * _SAMPLE_ROWS) * 2 + 1
 
 
 @kernel
-def choose_shift(layout: np.ndarray, rows: int, p: int, width: int, weighted: bool) -> tuple[np.ndarray, int]:
-    """The means of a sample of rows, as `shift[0]`, and the last column of X that is constant in the sample.
-
-    Subtracting the means changes only that column's coefficient, and makes uncentred data well-conditioned.
-    """
-    step = sample_step(rows)
-    count = (rows - 1) // step + 1
-    sample, shift = new_panel(width + 1, count), new_panel(0, width)
-    pack(layout, 0, count, step, sample)
-    constant = p - 1
-    while constant != NO_CONSTANT and not _holds(sample, constant, count, sample[constant, 0]):
-        constant -= 1
-    if constant != NO_CONSTANT:
-        for j in range(width):
-            total, mass = 0.0, 5e-324
-            for row in range(count):
-                weight = sample[width, row] if weighted else 1.0
-                total += weight * (sample[j, row] - sample[j, 0])
-                mass += weight
-            shift[0, j] = sample[j, 0] + total / mass
-    return shift, constant
+def choose_shift(span: Span) -> Shift:
+    """From a sample of the rows. The constant is the last column of X that is constant there."""
+    step = sample_step(span.last)
+    count = (span.last - 1) // step + 1
+    sample, values = new_panel(span.width + 1, count), np.zeros(span.width + 1)
+    pack(span.layout, 0, count, step, values, sample)
+    for constant in range(span.p - 1, -1, -1):
+        level = sample[constant, 0]
+        if level != 0 and _is_level(sample, constant, count, level):
+            for j in range(span.width):
+                values[j] = 0.0 if j == constant else _typical_value(sample, j, count, span)
+            return Shift(values, _YES, constant, level)
+    return no_shift(span.width)
 
 
 @helper
-def _holds(panel: np.ndarray, j: int, rows: int, value: float) -> bool:
-    same = value != 0
+def _typical_value(sample: np.ndarray, j: int, count: int, span: Span) -> float:
+    """The value nearest the mean. Unlike the mean, it leaves whole numbers whole and an indicator's zeros 0."""
+    total, mass = 0.0, 0.0
+    for row in range(count):
+        weight = sample[span.width, row] if span.weighted else 1.0
+        total += weight * sample[j, row]
+        mass += weight
+    mean, nearest = total / mass, sample[j, 0]
+    distance = abs(nearest - mean)
+    for row in range(count):
+        if abs(sample[j, row] - mean) < distance:
+            nearest, distance = sample[j, row], abs(sample[j, row] - mean)
+    return nearest
+
+
+@helper
+def _is_level(panel: np.ndarray, j: int, rows: int, level: float) -> bool:
+    same = True
     for row in range(rows):
-        same &= panel[j, row] == value
+        same &= panel[j, row] == panel.dtype.type(level)
     return same
 
 
 @helper
-def _add_in_place(x_address: int, y_address: int, gram: np.ndarray) -> None:
-    """A block of one column and one target, whose three products cost less than a copy would."""
-    xx = xy = yy = simd.splat(0.0)
-    for offset in range(0, 8 * BLOCK_ROWS, 8 * LANES):
-        x, y = simd.read(x_address + offset, simd.FLOAT64), simd.read(y_address + offset, simd.FLOAT64)
-        xx, xy, yy = simd.multiply_add(x, x, xx), simd.multiply_add(x, y, xy), simd.multiply_add(y, y, yy)
-    gram[0, 0] += simd.total(xx)
-    gram[0, 1] += simd.total(xy)
-    gram[-1, 1] += simd.total(yy)
+def block_rows(panel_itemsize: int) -> int:
+    """As many bytes of each column, whatever the precision."""
+    return BLOCK_ROWS * 8 // panel_itemsize
 
 
 @kernel
-def accumulate(
-    layout: np.ndarray,
-    first: int,
-    last: int,
-    p: int,
-    width: int,
-    weighted: bool,
-    shift: np.ndarray,
-    constant: int,
-) -> np.ndarray:
-    """Of rows `first` to `last`, less the shift, times the roots of the weights that follow Y in the layout."""
-    gram, panel = new_panel(p, width), new_panel(width + 1, min(BLOCK_ROWS, last - first))
-    run = new_panel(p, width) if last - first > _RUN_ROWS else gram
-    lines = np.empty((1, _MOST_LINES), np.intp)
-    two_vectors = width == len(layout) == 2 and p == 1 and constant == NO_CONSTANT
-    for group in range(2 * two_vectors):
-        two_vectors &= layout[group, ROW_STRIDE] == 8 and layout[group, KIND] == simd.FLOAT64
-    for start in range(first, last, BLOCK_ROWS):
-        rows = min(BLOCK_ROWS, last - start)
-        if two_vectors and rows == BLOCK_ROWS:
-            _add_in_place(layout[0, ADDRESS] + 8 * start, layout[1, ADDRESS] + 8 * start, run)
-        else:
-            length = pack(layout, start, rows, 1, panel)
-            if constant != NO_CONSTANT:
-                run[-1, 0] += not _holds(panel, constant, rows, shift[0, constant])
-            if weighted or constant != NO_CONSTANT:
-                for row in range(0, length, LANES):
-                    root = (
-                        simd.sqrt(simd.load(panel, width, row)) if weighted else simd.ones_below(rows - row)
-                    )
-                    for j in range(width):
-                        centre = simd.splat(0.0 if j == constant else shift[0, j])
-                        simd.store(panel, j, row, (simd.load(panel, j, row) - centre) * root)
-            count = list_lines(layout, start + rows, min(BLOCK_ROWS, last - start - rows), lines)
-            add_products(run, panel, p, panel, width, 0, length, True, lines, count)
-            for j in range(p, width):
-                run[-1, j] += dot(panel, j, panel, j, length)
-        if last - first > _RUN_ROWS and ((start + rows - first) % _RUN_ROWS == 0 or start + rows == last):
-            for i in range(len(run)):
-                add_multiple(gram, i, 1.0, run, i, width)
-                add_multiple(run, i, -1.0, run, i, width)
-    return gram
+def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
+    """Add the span's rows, in the panel's precision. False if the constant column proves not to be constant."""
+    p, width, block = span.p, span.width, block_rows(panel.itemsize)
+    addresses, target_errors = prefetch.new_list(), np.zeros(width - p)
+    for start in range(span.first, span.last, block):
+        rows = min(block, span.last - start)
+        length = pack(span.layout, start, rows, 1, shift.values, panel)
+        if shift.has_constant and not _is_level(panel, shift.constant, rows, shift.level):
+            return False
+        if span.weighted:
+            for row in range(0, length, LANES):
+                root = simd.sqrt(simd.load(panel, width, row))
+                for j in range(width):
+                    simd.store(panel, j, row, simd.load(panel, j, row) * root)
+        upcoming = prefetch.list_rows(
+            span.layout, start + rows, min(block, span.last - start - rows), addresses
+        )
+        add_products(gram.products, gram.errors, panel, p, panel, width, 0, length, True, upcoming)
+        for k in range(width - p):
+            squares = dot(panel, p + k, panel, p + k, length)
+            gram.target_squares[k], error = precise.two_sum(gram.target_squares[k], squares)
+            target_errors[k] += error
+    for k in range(width - p):
+        gram.target_squares[k] += target_errors[k]
+    if span.last - span.first > block:
+        _absorb_errors(gram, p, width)
+    return True
+
+
+@helper
+def _absorb_errors(gram: Gram, p: int, width: int) -> None:
+    """Make each product the float nearest to the whole sum."""
+    for i in range(p if len(gram.errors) else 0):
+        for j in range(i, width, LANES):
+            total, error = precise.two_sum(simd.load(gram.products, i, j), simd.load(gram.errors, i, j))
+            simd.store(gram.products, i, j, total)
+            simd.store(gram.errors, i, j, error)
+
+
+@kernel
+def merge(gram: Gram, other: Gram, p: int) -> None:
+    """Add the sums over other rows, taken with the same shift."""
+    width = p + len(gram.target_squares)
+    for i in range(p):
+        for j in range(i, width, LANES):
+            total, error = precise.two_sum(simd.load(gram.products, i, j), simd.load(other.products, i, j))
+            if len(gram.errors):
+                error = error + (simd.load(gram.errors, i, j) + simd.load(other.errors, i, j))
+                total, error = precise.two_sum(total, error)
+                simd.store(gram.errors, i, j, error)
+            simd.store(gram.products, i, j, total)
+    for k in range(width - p):
+        gram.target_squares[k] += other.target_squares[k]

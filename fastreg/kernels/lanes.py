@@ -14,8 +14,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 from fastreg.kernels import simd
 from fastreg.kernels.jit import inline
-from fastreg.kernels.simd import LANES, Vector, vector
-from fastreg.kernels.simd import _instruction as instruction
+from fastreg.kernels.simd import LANES, Vector, instruction, vector
 
 _DOUBLE, _INT = ir.DoubleType(), ir.IntType(32)
 _VECTOR = ir.VectorType(_DOUBLE, LANES)

@@ -1,99 +1,125 @@
 """Copying a block of rows from the caller's memory into a panel: an aligned matrix that stays in cache.
 
 A panel is transposed, so that `panel[j]` is column j of the data and a vector holds neighbouring rows.
-A layout says where the data is: for each group of columns, the fields that `describe` lists.
+A layout says where the data is, with a record for each group of side-by-side columns.
 """
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload
 
 from fastreg.kernels import simd
-from fastreg.kernels.jit import allocating_helper, helper, inline
-from fastreg.kernels.simd import LANES
+from fastreg.kernels.jit import helper, inline
+from fastreg.kernels.simd import CACHE_LINE, LANES
 
 BLOCK_ROWS = 256
-_NEAR_ROWS = 64  # whose cache lines last until their every column is read
-_LINE_PAIR = 128
+FIRST: Any = np.intp(0)  # numba gives a plain 0 a type of its own, and would compile a kernel again for it
 KINDS = {
     np.dtype(np.float64): simd.FLOAT64,
     np.dtype(np.float32): simd.FLOAT32,
     np.dtype(np.int64): simd.INT64,
 }
+GROUP = np.dtype(
+    [(name, np.intp) for name in ("address", "row_stride", "column_stride", "columns", "kind")], align=True
+)
 
-ADDRESS, ROW_STRIDE, COLUMN_STRIDE, COLUMNS, KIND = range(5)
-FIELDS = 5
+_SPARE_ROWS = 4  # of a panel, for a tile to overhang into
+_NEAR_ROWS = 16  # whose cache lines last until their every column is read
+
+
+class Span(NamedTuple):
+    """Rows `first` to `last` of a layout: `p` columns of X, then Y's up to `width`, then any weights."""
+
+    layout: np.ndarray
+    first: int
+    last: int
+    p: int
+    width: int
+    weighted: bool
 
 
 def describe(groups: Sequence[np.ndarray]) -> np.ndarray:
     """The layout of side-by-side matrices whose dtypes are in KINDS. It does not keep them alive."""
-    fields = [(group.ctypes.data, *group.strides, group.shape[1], KINDS[group.dtype]) for group in groups]
-    return np.array(fields, np.intp)
+    records = [(group.ctypes.data, *group.strides, group.shape[1], KINDS[group.dtype]) for group in groups]
+    return np.array(records, GROUP)
 
 
 @inline
-def panel_shape(columns: int, rows: int) -> tuple[int, int]:
-    """With room for a tile to overhang. An odd number of cache lines a row keeps rows from colliding."""
-    return columns + 4, ((rows + 10) // 8 | 1) * 8
+def round_up(count: int, multiple: int) -> int:
+    return (count + multiple - 1) // multiple * multiple
 
 
-@allocating_helper
-def new_panel(columns: int, rows: int) -> np.ndarray:
-    """Zeros, in a kernel. Python calls `simd.aligned_zeros` with the same shape."""
-    height, length = panel_shape(columns, rows)
-    return simd.aligned(np.zeros((height + 1, length)))
+@inline
+def round_down(count: int, multiple: int) -> int:
+    return count // multiple * multiple
+
+
+@inline
+def panel_shape(columns: int, rows: int, itemsize: int) -> tuple[int, int]:
+    """With room for tiles and vectors to overhang. An odd number of cache lines keeps rows from colliding."""
+    per_line = CACHE_LINE // itemsize
+    lines = round_up(rows + LANES, per_line) // per_line
+    return columns + _SPARE_ROWS, (lines if lines % 2 else lines + 1) * per_line
+
+
+def new_panel(columns: int, rows: int, dtype: Any = np.float64) -> np.ndarray:
+    """Zeros, for that many columns and rows of data. Python and kernels can both call it."""
+    height, length = panel_shape(columns, rows, np.dtype(dtype).itemsize)
+    return simd.aligned_zeros(height, length, dtype)
+
+
+@overload(new_panel, strict=False)
+def _new_panel_in_a_kernel(columns: Any, rows: Any) -> Any:
+    def allocate(columns: int, rows: int) -> np.ndarray:
+        height, length = panel_shape(columns, rows, 8)
+        return simd.aligned(np.zeros((height + 1, length)))
+
+    return allocate
 
 
 @helper
-def pack(layout: np.ndarray, first: int, rows: int, step: int, panel: np.ndarray) -> int:
-    """Copy `rows` rows, `step` apart, from `first`. Zeros pad them to whole vectors, and that length is returned."""
-    length, top = (rows + LANES - 1) & -LANES, 0
-    for group in range(layout.shape[0]):
-        down, across = layout[group, ROW_STRIDE] * step, layout[group, COLUMN_STRIDE]
-        columns, kind = layout[group, COLUMNS], layout[group, KIND]
-        start, size = layout[group, ADDRESS] + first * down, 8 - 4 * (kind == simd.FLOAT32)
-        whole = rows & -LANES
+def pack(layout: np.ndarray, first: int, rows: int, step: int, shift: np.ndarray, panel: np.ndarray) -> int:
+    """Copy `rows` rows, `step` apart, from `first`, with `shift[j]` taken off column j.
+
+    Zeros pad the copy to a whole number of cache lines, and that length is returned.
+    """
+    length = round_up(rows, CACHE_LINE // panel.itemsize)
+    top = 0
+    for index in range(len(layout)):
+        group = layout[index]
+        down, across, kind = group.row_stride * step, group.column_stride, group.kind
+        start = group.address + first * down
+        size = 4 if kind == simd.FLOAT32 else 8
+        whole = round_down(rows, LANES)
         if down == size:
-            for j in range(columns):
+            for j in range(group.columns):
+                centre = simd.splat(shift[top + j])
                 for row in range(0, whole, LANES):
-                    simd.store(panel, top + j, row, simd.read(start + j * across + row * down, kind))
-        elif across == size and columns > 1:
+                    simd.store(panel, top + j, row, simd.read(start + j * across + row * down, kind) - centre)
+        elif across == size and group.columns > 1:
             for near in range(0, whole, _NEAR_ROWS):
-                for pair in range(0, columns, 2):
-                    j = pair - (pair + 1 == columns)  # an odd last column pairs with the one before it
+                ahead = start + (near + _NEAR_ROWS) * down
+                for pair in range(0, group.columns, 2):
+                    j = min(pair, group.columns - 2)  # an odd last column pairs with the one before it
+                    left_centre, right_centre = simd.splat(shift[top + j]), simd.splat(shift[top + j + 1])
                     for row in range(near, min(near + _NEAR_ROWS, whole), LANES):
                         left, right = simd.read_two_columns(start + row * down + j * across, down, kind)
-                        simd.store(panel, top + j, row, left)
-                        simd.store(panel, top + j + 1, row, right)
+                        simd.store(panel, top + j, row, left - left_centre)
+                        simd.store(panel, top + j + 1, row, right - right_centre)
+                        for _ in range(2 * LANES * 8 // CACHE_LINE):
+                            simd.prefetch(ahead)
+                            ahead += 8 * size
+        elif down == 0 and group.columns == 1:
+            repeated = simd.splat(simd.read_one(start, kind) - shift[top])
+            for row in range(0, whole, LANES):
+                simd.store(panel, top, row, repeated)
         else:
             whole = 0
-        for j in range(columns):
+        for j in range(group.columns):
             for row in range(whole, length):
-                value = simd.read_one(start + row * down + j * across, kind) if row < rows else 0.0
-                panel[top + j, row] = value
-        top += columns
+                address = start + row * down + j * across
+                panel[top + j, row] = simd.read_one(address, kind) - shift[top + j] if row < rows else 0.0
+        top += group.columns
     return length
-
-
-@helper
-def list_lines(layout: np.ndarray, first: int, rows: int, lines: np.ndarray) -> int:
-    """Write the addresses of those rows' cache lines in pairs, as many as fit, and return their number."""
-    count, lines[0, 0] = 0, layout[0, ADDRESS]
-    for group in range(layout.shape[0]):
-        near, inner = layout[group, ROW_STRIDE], rows
-        far, outer = layout[group, COLUMN_STRIDE], layout[group, COLUMNS]
-        start = layout[group, ADDRESS] + first * near
-        if abs(near) > abs(far) and outer > 1:
-            near, inner, far, outer = far, outer, near, inner
-        if far == near * inner:
-            inner, outer = inner * outer, 1
-        gap = max(near, _LINE_PAIR)
-        each = min(max(0, (near * inner + gap - 1) // gap), lines.shape[1] // 2)
-        for run in range(outer):
-            if count + each <= lines.shape[1]:
-                address = start + run * far
-                for line in range(each):
-                    lines[0, np.uintp(count + line)] = address
-                    address += gap
-                count += each
-    return count

@@ -13,6 +13,9 @@ from fastreg.kernels.jit import allocating_helper, inline, kernel
 Pair = tuple[Any, Any]
 Triple = tuple[Any, Any, Any]
 
+ROUNDING = float(np.finfo(float).eps)
+OFFSET = 4.0
+
 
 @inline
 def two_sum(a: Any, b: Any) -> Pair:
@@ -53,6 +56,25 @@ def extend(high: Any, middle: Any, low: Any, value: Any) -> Triple:
     high, error = two_sum(high, value)
     middle, error = two_sum(middle, error)
     return high, middle, low + error
+
+
+@inline
+def add_product(high: Any, low: Any, a: Any, a_low: Any, b: Any, b_low: Any) -> Pair:
+    """A running pair, plus the product of two pairs. Its low part is left to grow."""
+    product, product_low = multiply(a, a_low, b, b_low)
+    high, error = two_sum(high, product)
+    return high, low + (error + product_low)
+
+
+@inline
+def offset_step(total: Any, a: Any, b: Any) -> Pair:
+    """total + a * b, and what rounding took from it, for a total that started at OFFSET times its bound.
+
+    Such a total keeps its size, so its change is exact. That takes three operations, where `two_sum`, which
+    must allow for any sizes, would take nine.
+    """
+    after = simd.fma(a, b, total)
+    return after, simd.fms(a, b, after - total)
 
 
 @inline

@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from fastreg.kernels import simd
+from fastreg.kernels import precise, prefetch, simd, tiles
 from fastreg.kernels.jit import helper
-from fastreg.kernels.simd import LANES, NARROW, TILE
+from fastreg.kernels.panel import round_down, round_up
+from fastreg.kernels.simd import LANES
+from fastreg.kernels.tiles import HEIGHT, WIDTH
 
-STRIP = 12  # rows that stay in the nearest cache while the others stream past them
+_STRIP = 96  # rows of B that stay in the second cache while those of A pass by
+_STEPS_PER_FETCH = 16
 
 
 @helper
 def dot(A: np.ndarray, i: int, B: np.ndarray, j: int, length: int) -> float:
+    """A[i, :length] @ B[j, :length]"""
     even = odd = simd.splat(0.0)
-    whole = length & -2 * LANES
+    whole = round_down(length, 2 * LANES)
     for k in range(0, whole, 2 * LANES):
         even = simd.multiply_add(simd.load(A, i, k), simd.load(B, j, k), even)
         odd = simd.multiply_add(simd.load(A, i, k + LANES), simd.load(B, j, k + LANES), odd)
@@ -24,8 +28,8 @@ def dot(A: np.ndarray, i: int, B: np.ndarray, j: int, length: int) -> float:
 
 @helper
 def add_multiple(A: np.ndarray, i: int, factor: float, B: np.ndarray, j: int, length: int) -> None:
-    """A[i] += factor * B[j]"""
-    whole = length & -LANES
+    """A[i, :length] += factor * B[j, :length]"""
+    whole = round_down(length, LANES)
     for k in range(0, whole, LANES):
         simd.store(A, i, k, simd.multiply_add(simd.splat(factor), simd.load(B, j, k), simd.load(A, i, k)))
     for k in range(whole, length):
@@ -35,6 +39,7 @@ def add_multiple(A: np.ndarray, i: int, factor: float, B: np.ndarray, j: int, le
 @helper
 def add_products(
     out: np.ndarray,
+    errors: np.ndarray,
     A: np.ndarray,
     height: int,
     B: np.ndarray,
@@ -42,34 +47,42 @@ def add_products(
     first: int,
     last: int,
     upper: bool,
-    lines: np.ndarray,
-    line_count: int,
+    upcoming: np.ndarray,
 ) -> None:
-    """out[i, j] += A[i, first:last] @ B[j, first:last], for j >= i alone if `upper`, where B is A.
+    """out[i, j] += A[i, first:last] @ B[j, first:last]; if `upper`, where B is A, only for j >= i.
 
-    Tiles overhang, so all three need spare rows. The cache lines that the caller needs next are fetched
-    meanwhile, at an even pace.
+    Tiles overhang, so all the matrices must be panels. The rounding errors of the additions to `out` gather in
+    `errors`, unless that is empty. The `upcoming` addresses are fetched meanwhile, at an even pace.
     """
-    down, across = (height + TILE - 1) // TILE, (width + TILE - 1) // TILE
-    steps = (down * across - upper * down * (down - 1) // 2) * ((last - first) // LANES)
-    progress, pace = 0, min((line_count << 16) // steps, 1 << 16)
-    for strip in range(0, height, STRIP):
-        for j in range(upper * strip, width, TILE):
-            for i in range(strip, min(min(strip + STRIP, height), j + 1 if upper else height), TILE):
-                tile = simd.empty_tile(out)
-                if width - j <= NARROW:
-                    for k in range(first, last, LANES):
-                        tile = simd.extend_narrow_tile(tile, A, i, B, j, k)
-                        simd.prefetch(lines, progress >> 16)
-                        progress += pace
-                elif upper and i == j:
-                    for k in range(first, last, LANES):
-                        tile = simd.extend_diagonal_tile(tile, A, i, k)
-                        simd.prefetch(lines, progress >> 16)
-                        progress += pace
-                else:
-                    for k in range(first, last, LANES):
-                        tile = simd.extend_tile(tile, A, i, B, j, k)
-                        simd.prefetch(lines, progress >> 16)
-                        progress += pace
-                simd.add_tile(out, i, j, tile)
+    step = tiles.step_of(A)
+    stretch = _STEPS_PER_FETCH * step
+    products = height * width - (height * (height - 1) // 2 if upper else 0)
+    per_fetch = prefetch.share(upcoming, products * (last - first) // (HEIGHT * WIDTH * stretch))
+    fetched = 0
+    for strip in range(0, width, _STRIP):
+        strip_end = min(strip + _STRIP, width)
+        for i in range(0, min(height, strip_end) if upper else height, HEIGHT):
+            # In the upper triangle, each row of tiles starts on the diagonal.
+            leftmost = i + round_up(max(strip - i, 0), WIDTH) if upper else strip
+            for j in range(leftmost, strip_end, WIDTH):
+                tile = tiles.empty(A)
+                start = first
+                while start < last:
+                    end = min(start + stretch, last) if fetched < len(upcoming) else last
+                    fetched = prefetch.fetch(upcoming, fetched, per_fetch)
+                    if width - j <= WIDTH // 2:
+                        for k in range(start, end, step):
+                            tile = tiles.extend_left_half(tile, A, i, B, j, k)
+                    elif upper and i == j:
+                        for k in range(start, end, step):
+                            tile = tiles.extend_upper_triangle(tile, A, i, A, i, k)
+                    else:
+                        for k in range(start, end, step):
+                            tile = tiles.extend(tile, A, i, B, j, k)
+                    start = end
+                totals = tiles.totals(tile, A)
+                for down in range(HEIGHT):
+                    total, error = precise.two_sum(simd.load(out, i + down, j), totals[down])
+                    simd.store(out, i + down, j, total)
+                    if len(errors):
+                        simd.store(errors, i + down, j, simd.load(errors, i + down, j) + error)

@@ -1,7 +1,7 @@
-"""A vector type for numba: the only module that speaks LLVM.
+"""A vector type for numba, written in LLVM's instructions.
 
 Kernels read the caller's memory by address, as any of three kinds of number, so one compiled kernel serves
-every dtype and order. Their own arrays are C-ordered float64 matrices, addressed by row and column.
+every dtype and order. Their own arrays are C-ordered matrices, addressed by row and column.
 """
 
 import operator
@@ -21,18 +21,18 @@ _intrinsic: Any = intrinsic  # its stubs count the typing context as an argument
 _chosen = vars(config)["CPU_FEATURES"]
 _features = get_host_cpu_features() if _chosen is None else _chosen
 LANES = 8 if "+avx512f" in _features.split(",") else 4
-# A tile's sums, with the vectors that feed them, fit in the registers: 16 of AVX2, 32 of AVX-512 or NEON.
-TILE = 4 if LANES == 8 else 3
-NARROW = TILE // 2
+CACHE_LINE = 64  # bytes
 
 _DOUBLE, _INT = ir.DoubleType(), ir.IntType(32)
 _STORED = {FLOAT64: _DOUBLE, FLOAT32: ir.FloatType(), INT64: ir.IntType(64)}
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
-_EVEN_LANES = [k - k % 2 + LANES * (k % 2) for k in range(LANES)]  # of two vectors, taken in turns
+EVEN_LANES = [k - k % 2 + LANES * (k % 2) for k in range(LANES)]  # of two vectors, taken in turns
+
+_OPERATORS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
 
 
 class Vector(types.Type):
-    """LANES float64 values, with +, - and *."""
+    """LANES float64 values, with +, -, * and /."""
 
 
 @register_model(Vector)
@@ -42,10 +42,9 @@ class _Model(models.PrimitiveModel):
 
 
 vector = Vector("vector")
-_tile = types.UniTuple(vector, TILE * TILE)
 
 
-def _instruction(result: Any = None) -> Callable[[Callable[..., Any]], Any]:
+def instruction(result: Any = None) -> Callable[[Callable[..., Any]], Any]:
     """Make `emit(builder, *arguments)` callable in kernels. The result defaults to its first argument's type."""
 
     def define(emit: Callable[..., Any]) -> Any:
@@ -66,23 +65,29 @@ def _instruction(result: Any = None) -> Callable[[Callable[..., Any]], Any]:
     return define
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
 def _math(builder: Any, name: str, *arguments: Any) -> Any:
     kind = arguments[0].type
-    return _call(builder, f"llvm.{name}.{'f64' if kind == _DOUBLE else f'v{LANES}f64'}", kind, *arguments)
+    return call(builder, f"llvm.{name}.{'f64' if kind == _DOUBLE else f'v{LANES}f64'}", kind, *arguments)
 
 
-def _pick(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
+def pick(builder: Any, a: Any, b: Any, lanes: Any) -> Any:
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(lanes)), list(lanes)))
 
 
-def _at(builder: Any, matrix: Any, row: Any, column: Any, lanes: int = LANES) -> Any:
+def element_of(matrix: Any) -> Any:
+    return matrix.data.type.pointee
+
+
+def pointer_to(builder: Any, matrix: Any, row: Any, column: Any, lanes: int = LANES) -> Any:
     offset = builder.add(builder.mul(row, builder.extract_value(matrix.shape, 1)), column)
-    return builder.bitcast(builder.gep(matrix.data, [offset]), ir.VectorType(_DOUBLE, lanes).as_pointer())
+    return builder.bitcast(
+        builder.gep(matrix.data, [offset]), ir.VectorType(element_of(matrix), lanes).as_pointer()
+    )
 
 
 def _read(builder: Any, addresses: list[Any], kind: Any, lanes: int) -> Any:
@@ -99,7 +104,7 @@ def _read(builder: Any, addresses: list[Any], kind: Any, lanes: int) -> Any:
         parts = [builder.load(builder.inttoptr(address, pointer), align=1) for address in addresses]
         while len(parts) > 1:
             both = range(2 * parts[0].type.count)
-            parts = [_pick(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+            parts = [pick(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
         convert = {FLOAT64: builder.bitcast, FLOAT32: builder.fpext, INT64: builder.sitofp}[code]
         builder.store(convert(parts[0], result), slot)
         builder.branch(done)
@@ -107,34 +112,33 @@ def _read(builder: Any, addresses: list[Any], kind: Any, lanes: int) -> Any:
     return builder.load(slot)
 
 
-@_instruction(types.float64)
+@instruction(types.float64)
 def read_one(builder: Any, address: Any, kind: Any) -> Any:
     return builder.extract_element(_read(builder, [address], kind, 1), _INT(0))
 
 
-@_instruction(vector)
+@instruction(vector)
 def read(builder: Any, address: Any, kind: Any) -> Any:
     return _read(builder, [address], kind, LANES)
 
 
-@_instruction(types.UniTuple(vector, 2))
+@instruction(types.UniTuple(vector, 2))
 def read_two_columns(builder: Any, address: Any, stride: Any, kind: Any) -> Any:
     """Two neighbouring columns of LANES rows that lie `stride` bytes apart."""
     rows = [builder.add(address, builder.mul(stride, stride.type(row))) for row in range(LANES)]
     even, odd = _read(builder, rows[::2], kind, 2), _read(builder, rows[1::2], kind, 2)
-    columns = [_pick(builder, even, odd, [lane + column for lane in _EVEN_LANES]) for column in range(2)]
+    columns = [pick(builder, even, odd, [lane + column for lane in EVEN_LANES]) for column in range(2)]
     return cgutils.pack_array(builder, columns)
 
 
-@_instruction(types.void)
-def prefetch(builder: Any, addresses: Any, index: Any) -> None:
-    """Two cache lines, from the address at that index."""
-    line = builder.inttoptr(builder.load(builder.gep(addresses.data, [index])), ir.IntType(8).as_pointer())
-    for each in (line, builder.gep(line, [_INT(64)])):
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), each, _INT(0), _INT(2), _INT(1))
+@instruction(types.void)
+def prefetch(builder: Any, address: Any) -> None:
+    """Start to fetch the cache line at that address, which need not be valid."""
+    line = builder.inttoptr(address, ir.IntType(8).as_pointer())
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(2), _INT(1))
 
 
-@_instruction(types.intp)
+@instruction(types.intp)
 def address_of(builder: Any, array: Any) -> Any:
     return builder.ptrtoint(array.data, cgutils.intp_t)
 
@@ -156,30 +160,35 @@ def aligned(_context: Any, kind: Any) -> Any:
     return kind(kind), generate
 
 
-def aligned_zeros(rows: int, columns: int) -> np.ndarray:
+def aligned_zeros(rows: int, columns: int, dtype: Any = np.float64) -> np.ndarray:
     """For Python to call. Unlike numba, numpy asks the system for huge pages, which are far quicker to touch."""
-    memory = np.zeros(rows * columns + 7)
-    return memory[-memory.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
+    memory = np.zeros(rows * columns + CACHE_LINE, dtype)
+    start = -memory.ctypes.data % CACHE_LINE // memory.itemsize
+    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
-@_instruction(vector)
+@instruction(vector)
 def load(builder: Any, matrix: Any, row: Any, column: Any) -> Any:
-    return builder.load(_at(builder, matrix, row, column), align=8)
+    """LANES neighbouring values of a float64 or float32 matrix."""
+    values = builder.load(pointer_to(builder, matrix, row, column), align=4)
+    return values if element_of(matrix) == _DOUBLE else builder.fpext(values, _VECTOR)
 
 
-@_instruction(types.void)
+@instruction(types.void)
 def store(builder: Any, matrix: Any, row: Any, column: Any, value: Any) -> None:
-    builder.store(value, _at(builder, matrix, row, column), align=8)
+    if element_of(matrix) != _DOUBLE:
+        value = builder.fptrunc(value, ir.VectorType(element_of(matrix), LANES))
+    builder.store(value, pointer_to(builder, matrix, row, column), align=4)
 
 
 def _splat(builder: Any, value: Any) -> Any:
-    return _pick(builder, builder.insert_element(_VECTOR(None), value, _INT(0)), _VECTOR(None), [0] * LANES)
+    return pick(builder, builder.insert_element(_VECTOR(None), value, _INT(0)), _VECTOR(None), [0] * LANES)
 
 
-splat = _instruction(vector)(_splat)
+splat = instruction(vector)(_splat)
 
 
-@_instruction(vector)
+@instruction(vector)
 def ones_below(builder: Any, count: Any) -> Any:
     """1 in the first `count` lanes, and 0 in the rest."""
     limit = _splat(builder, builder.sitofp(count, _DOUBLE))
@@ -187,104 +196,51 @@ def ones_below(builder: Any, count: Any) -> Any:
     return builder.select(inside, _VECTOR([1.0] * LANES), _VECTOR(None))
 
 
-@_instruction(types.float64)
+@instruction(types.float64)
 def lane(builder: Any, value: Any, index: Any) -> Any:
     return builder.extract_element(value, index)
 
 
-@_instruction(types.float64)
+@instruction(types.float64)
 def total(builder: Any, value: Any) -> Any:
     while (half := value.type.count // 2) > 0:
-        low, high = (_pick(builder, value, value, range(start, start + half)) for start in (0, half))
+        low, high = (pick(builder, value, value, range(start, start + half)) for start in (0, half))
         value = builder.fadd(low, high)
     return builder.extract_element(value, _INT(0))
 
 
-@_instruction()
+@instruction()
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c with one rounding on every CPU, for numbers or vectors."""
     return _math(builder, "fma", a, b, c)
 
 
-@_instruction()
+@instruction()
 def fms(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b - c, likewise."""
     return _math(builder, "fma", a, b, builder.fneg(c))
 
 
-@_instruction()
+@instruction()
 def multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c in whichever way is faster."""
     return _math(builder, "fmuladd", a, b, c)
 
 
-@_instruction()
+@instruction()
 def sqrt(builder: Any, value: Any) -> Any:
     return _math(builder, "sqrt", value)
 
 
-@_instruction()
-def larger_magnitude(builder: Any, largest: Any, value: Any) -> Any:
-    magnitude = _math(builder, "fabs", value)
-    return builder.select(builder.fcmp_ordered(">", magnitude, largest), magnitude, largest)
+@instruction()
+def magnitude(builder: Any, value: Any) -> Any:
+    return _math(builder, "fabs", value)
 
 
-@_instruction(_tile)
-def empty_tile(builder: Any, _matrix: Any) -> Any:
-    """TILE x TILE running dot products, a vector each."""
-    return cgutils.pack_array(builder, [_VECTOR(None)] * len(_tile))
-
-
-def _load_rows(builder: Any, matrix: Any, first: Any, column: Any, count: int = TILE) -> list[Any]:
-    rows = [builder.add(first, first.type(offset)) for offset in range(count)]
-    return [builder.load(_at(builder, matrix, row, column), align=8) for row in rows]
-
-
-def _extend(builder: Any, tile: Any, left: list[Any], right: list[Any]) -> Any:
-    sums = cgutils.unpack_tuple(builder, tile)
-    for across in range(len(right)):
-        for down in range(across + 1 if left is right else TILE):
-            index = down * TILE + across
-            sums[index] = _math(builder, "fmuladd", left[down], right[across], sums[index])
-    return cgutils.pack_array(builder, sums)
-
-
-@_instruction(_tile)
-def extend_tile(builder: Any, tile: Any, A: Any, i: Any, B: Any, j: Any, column: Any) -> Any:
-    """Add LANES more terms to the dot products of A's rows from i with B's rows from j."""
-    return _extend(builder, tile, _load_rows(builder, A, i, column), _load_rows(builder, B, j, column))
-
-
-@_instruction(_tile)
-def extend_narrow_tile(builder: Any, tile: Any, A: Any, i: Any, B: Any, j: Any, column: Any) -> Any:
-    """The same for NARROW of B's rows."""
-    return _extend(
-        builder, tile, _load_rows(builder, A, i, column), _load_rows(builder, B, j, column, NARROW)
-    )
-
-
-@_instruction(_tile)
-def extend_diagonal_tile(builder: Any, tile: Any, A: Any, i: Any, column: Any) -> Any:
-    """The same for A's rows from i with themselves, in the upper triangle alone."""
-    rows = _load_rows(builder, A, i, column)
-    return _extend(builder, tile, rows, rows)
-
-
-@_instruction(types.void)
-def add_tile(builder: Any, matrix: Any, i: Any, j: Any, tile: Any) -> None:
-    """Finish the dot products, and add them to the matrix from (i, j). Each row's write is 4 values wide."""
-
-    def fold(a: Any, b: Any, lanes: list[int], distance: int) -> Any:
-        return builder.fadd(_pick(builder, a, b, lanes), _pick(builder, a, b, [k + distance for k in lanes]))
-
-    sums = cgutils.unpack_tuple(builder, tile)
-    pairs = [k // 4 * 4 + k % 2 + LANES * (k // 2 % 2) for k in range(LANES)]
-    for down in range(TILE):
-        a, b, c, d = [*sums[down * TILE :][:TILE], _VECTOR(None)][:4]
-        row = fold(fold(a, b, _EVEN_LANES, 1), fold(c, d, _EVEN_LANES, 1), pairs, 2)
-        row = fold(row, row, [0, 1, 2, 3], 4) if LANES == 8 else row
-        target = _at(builder, matrix, builder.add(i, i.type(down)), j, 4)
-        builder.store(builder.fadd(builder.load(target, align=8), row), target, align=8)
+@instruction()
+def where_nonzero(builder: Any, condition: Any, value: Any) -> Any:
+    """The value, with 0 in the lanes where the condition is 0."""
+    return builder.select(builder.fcmp_unordered("!=", condition, _VECTOR(None)), value, _VECTOR(None))
 
 
 def _define_operator(symbol: Any, name: str) -> None:
@@ -294,5 +250,5 @@ def _define_operator(symbol: Any, name: str) -> None:
     )
 
 
-for _symbol, _name in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
+for _symbol, _name in _OPERATORS.items():
     _define_operator(_symbol, _name)

@@ -9,6 +9,8 @@
 import numpy as np
 
 from fastreg import inputs
+from fastreg.covariance.weighting import Given
+from fastreg.inference.classical import standard_errors
 from fastreg.kernels.simd import LANES
 from fastreg.many.fits import Solved
 from fastreg.many.kernels.groups import fit_groups
@@ -18,8 +20,9 @@ from fastreg.many.kernels.solve import Results
 from fastreg.many.layout import Layout, find_extremes, lay_out, shift
 from fastreg.many.problem import Problem, by_targets, take_rows
 from fastreg.many.ranges import Ranges
-from fastreg.solver.fit import Want
+from fastreg.solver import problem as single
 from fastreg.solver.result import Fit
+from fastreg.solver.route import Want
 from fastreg.threads import run_parts, thread_count
 
 _MAX_TARGETS = 32  # that share a Gram matrix
@@ -156,9 +159,6 @@ def _fit_separately(layout: Layout, ranges: Ranges, results: Results) -> None:
 
 
 def _fit_one(problem: Problem, ranges: Ranges, weights: np.ndarray | None, chosen: np.ndarray) -> Fit:
-    from fastreg.api import solve
-    from fastreg.covariance.weighting import Given
-
     positions, given = np.arange(ranges.firsts[chosen], int(ranges.lasts_of(chosen))), None
     if weights is not None:
         positions = positions[weights[positions] > 0]
@@ -166,20 +166,21 @@ def _fit_one(problem: Problem, ranges: Ranges, weights: np.ndarray | None, chose
         given = Given("weights", np.ldexp(weights[positions], doublings - doublings[-1]))
     rows = ranges.rows_at(positions)
     want: Want = "stderr" if problem.wants_stderr else "coefficients"
-    return solve(
-        take_rows(problem.X, rows), take_rows(problem.Y, rows), given, problem.has_intercept, want
-    ).fit
+    X, Y = take_rows(problem.X, rows), take_rows(problem.Y, rows)
+    return single.Problem.of(X, Y, given).fit(problem.has_intercept, want)
 
 
 def _store(fit: Fit, problem: Problem, results: Results, row: np.ndarray, targets: slice) -> None:
     """The solver for one fit puts an intercept last."""
     results.coefficients[row, :, targets] = np.roll(fit.coefficients.T, problem.has_intercept, axis=0)
-    results.rank[row] = fit.rank - problem.has_intercept
-    results.is_suspect[row] |= len(fit.nearly_dependent) > 0
-    if fit.stderr is not None:
-        stderr = np.roll(fit.stderr.T, problem.has_intercept, axis=0)
+    results.rank[row] = fit.rank.without_intercept
+    results.is_suspect[row] |= len(fit.rank.nearly_dependent) > 0
+    if problem.wants_stderr:
+        stderr = np.roll(standard_errors(fit).T, problem.has_intercept, axis=0)
         # The count may include rows too old to have been read, which still are degrees of freedom.
         forgotten = results.counts[row] - fit.observations
         if forgotten:
-            stderr *= (max(fit.observations - fit.rank, 0) / (results.counts[row] - fit.rank)) ** 0.5
+            stderr *= (
+                max(fit.observations - fit.rank.total, 0) / (results.counts[row] - fit.rank.total)
+            ) ** 0.5
         results.stderr[row, :, targets] = stderr

@@ -14,7 +14,7 @@ import numpy as np
 from fastreg.inputs import FLOAT64, Table
 from fastreg.kernels import simd
 from fastreg.kernels.jit import MATRIX, entry, inline, kernel
-from fastreg.kernels.panel import ADDRESS, COLUMN_STRIDE, COLUMNS, KIND, KINDS, ROW_STRIDE, describe
+from fastreg.kernels.panel import KINDS, describe
 from fastreg.kernels.simd import LANES
 from fastreg.threads import reduce_parts
 
@@ -94,10 +94,10 @@ def _fill_part(
             _clear(totals)
             column = 0
             for group in layout:
-                down, across = group[ROW_STRIDE], group[COLUMN_STRIDE]
-                b = B[k, column : column + group[COLUMNS]]
-                _add_products(group[ADDRESS] + start * down, down, across, group[KIND], b, totals)
-                column += group[COLUMNS]
+                down, across = group.row_stride, group.column_stride
+                b = B[k, column : column + group.columns]
+                _add_products(group.address + start * down, down, across, group.kind, b, totals)
+                column += group.columns
             finite &= _finish(totals, intercepts[k])
     return finite
 

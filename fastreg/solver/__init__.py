@@ -1,1 +1,1 @@
-"""The tuned solver behind method="auto". `fit.py` chooses among its routes."""
+"""The default method, "auto". Start at `route.py`."""

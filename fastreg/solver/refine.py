@@ -1,102 +1,100 @@
-"""Iterative refinement: a factor proposes corrections, and the original data judges them."""
+"""Iterative refinement: a factor proposes corrections, and the original rows judge them."""
 
 import math
-from collections.abc import Callable
+from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fastreg.kernels import gradient, precise
-from fastreg.kernels.jit import helper, kernel
-from fastreg.solver.rows import Rows
+from fastreg.kernels import precise
+from fastreg.kernels.gradient import QUICK_ROUNDING, Gradient, Solution
+from fastreg.kernels.jit import kernel
+from fastreg.kernels.methods import shared
+from fastreg.solver.factors.base import Conditioning, Factor, largest_term
 
-Gradient = Callable[[np.ndarray, bool], np.ndarray]
-
-_TOLERANCE = 3e-15
+_MAX_STEPS = 12
 _PAIR_ROUNDING = 1e-31
-MOST_STEPS = 12
+_RECIPE_TOLERANCE = 0.25  # of a dependent column's residual squares, which need only tell their own size
 
 
-class Factor(Protocol):
-    norms: np.ndarray  # of the columns of X, then of Y
-    condition: float  # an estimate, for X with unit-norm columns
-    contraction: float  # the most of an error that a correction leaves
-
-    def correction(self, gradient: np.ndarray) -> np.ndarray:
-        """(X'WX)⁻¹ times each row of a matrix of triples, less its last column."""
+class Rereadable(Protocol):
+    def gradient(self, solution: Solution, norms: np.ndarray, thorough: bool) -> Gradient: ...
 
 
-class Refined(NamedTuple):
-    coefficients: np.ndarray
-    residual_squares: np.ndarray
-    converged: bool
+class Goal(NamedTuple):
+    """The relative errors that may remain."""
+
+    coefficients: float
+    residual_squares: float  # of the targets; infinite where they are not wanted
 
 
-def gradient_of(rows: Rows) -> Gradient:
-    work = 20 * rows.p * (rows.width - rows.p)
-    return lambda B, thorough: rows.reduce(gradient.accumulate, (B, thorough), work, precise.add)
+class Progress(IntEnum):
+    DONE = 0
+    UNFINISHED = 1
+    OVERFLOWED = 2
 
 
-def refine(start: np.ndarray, factor: Factor, measure: Gradient, exact_residual: bool) -> Refined:
-    """Until the coefficients are right to the last digits; with `exact_residual`, their residual as well."""
-    B, squares = np.zeros((3, *start.shape)), np.empty(len(start))
-    B[0], norms, condition = start, factor.norms, factor.condition
-    for _ in range(MOST_STEPS):
-        thorough = needs_thorough(B, norms, condition)
-        measured = measure(B, thorough)
-        step = np.ascontiguousarray(factor.correction(measured))
-        if not np.isfinite(step).all():
-            return Refined(start, np.square(norms[start.shape[1] :]), False)
-        done = advance(B, step, measured, norms, factor.contraction, exact_residual, squares)
-        if done and (thorough or not needs_thorough(B, norms, condition)):
-            return Refined(B[0], squares, True)
-    return Refined(B[0], squares, False)
-
-
-@helper
-def _largest_term(B: np.ndarray, k: int, norms: np.ndarray) -> float:
-    largest = 0.0
-    for j in range(B.shape[1]):
-        largest = max(largest, abs(B[k, j] * norms[j]))
-    return largest
+@shared
+def refine(rows: Rereadable, factor: Factor, solution: Solution, goal: Goal) -> bool:
+    """Improve the solution in place, with a pass over the rows for each step. True if it met the goal."""
+    conditioning = factor.conditioning
+    progress, steps = Progress.UNFINISHED, 0
+    while progress == Progress.UNFINISHED and steps < _MAX_STEPS:
+        thorough = _needs_thorough(solution, conditioning, goal)
+        gradient = rows.gradient(solution, conditioning.norms, thorough)
+        step = factor.correction(gradient.triples)
+        progress = _advance(solution, step, gradient, conditioning, goal, thorough)
+        steps += 1
+    return progress == Progress.DONE
 
 
 @kernel
-def needs_thorough(B: np.ndarray, norms: np.ndarray, condition: float) -> bool:
-    """Whether the rounding of a gradient in pairs of floats would show in these coefficients."""
-    needed = False
-    for k in range(B.shape[1]):
-        error = _PAIR_ROUNDING * norms[B.shape[2] + k] * condition * condition
-        needed |= error > _TOLERANCE * _largest_term(B[0], k, norms)
+def _needs_thorough(solution: Solution, conditioning: Conditioning, goal: Goal) -> bool:
+    """Whether the rounding of the quick sums would show in the coefficients, or in a tiny residual."""
+    condition, needed = conditioning.condition, False
+    for k in range(len(solution.columns)):
+        size = largest_term(solution.coefficients, k, conditioning.norms)
+        residual = math.sqrt(abs(solution.residual_squares[k]) + solution.doubt[k])
+        needed |= QUICK_ROUNDING * condition * (residual * condition + 10 * size) > goal.coefficients * size
+        is_target = solution.columns[k] >= solution.coefficients.shape[1]
+        needed |= is_target and QUICK_ROUNDING * size > goal.residual_squares * residual
     return needed
 
 
 @kernel
-def advance(
-    B: np.ndarray,
+def _advance(
+    solution: Solution,
     step: np.ndarray,
-    measured: np.ndarray,
-    norms: np.ndarray,
-    contraction: float,
-    exact_residual: bool,
-    squares: np.ndarray,
-) -> bool:
-    """Take the step, write the residual sums of squares that it leaves, and say whether it was the last."""
-    p, done = step.shape[1], True
-    for k in range(len(step)):
+    gradient: Gradient,
+    conditioning: Conditioning,
+    goal: Goal,
+    thorough: bool,
+) -> Progress:
+    """Take the step, and record the residual sums of squares that it leaves."""
+    B, low, (count, p) = solution.coefficients, solution.low, step.shape
+    norms, contraction, done = conditioning.norms, conditioning.contraction, True
+    for k in range(count):
         removed = doubt = 0.0
         for j in range(p):
-            precise.add_to(B, k, j, step[k, j])
-            B[0, k, j], B[1, k, j] = precise.two_sum(B[0, k, j], B[1, k, j] + B[2, k, j])
-            B[2, k, j] = 0.0
-            removed += step[k, j] * measured[0, k, j]
-            doubt += abs(step[k, j] * measured[0, k, j]) * contraction
-        size, floor = _largest_term(B[0], k, norms), _PAIR_ROUNDING * norms[p + k]
-        squares[k] = measured[0, k, p] - removed
-        done &= doubt < math.inf and _largest_term(step, k, norms) * contraction <= _TOLERANCE * size + floor
-        if exact_residual:
-            least = floor + _PAIR_ROUNDING * size
-            if abs(squares[k]) + doubt <= least * least * p:
-                squares[k] = doubt = 0.0
-            done &= doubt <= _TOLERANCE * squares[k]
-    return done
+            removed += step[k, j] * gradient.triples[0, k, j]
+            doubt += abs(step[k, j] * gradient.triples[0, k, j]) * contraction
+        if not doubt < math.inf:
+            return Progress.OVERFLOWED
+        for j in range(p):
+            high, error = precise.two_sum(B[k, j], step[k, j])
+            B[k, j], low[k, j] = precise.two_sum(high, error + low[k, j])
+
+        size, floor = largest_term(B, k, norms), _PAIR_ROUNDING * norms[solution.columns[k]]
+        stride = max(
+            largest_term(step, k, norms), conditioning.gain * largest_term(step, k, conditioning.spreads)
+        )
+        done &= stride * contraction <= goal.coefficients * size + floor
+
+        squares, negligible = gradient.residual_squares[k] - removed, floor + _PAIR_ROUNDING * size
+        if abs(squares) + doubt <= negligible * negligible * p:
+            squares = doubt = 0.0
+        solution.residual_squares[k], solution.doubt[k] = squares, doubt
+        tolerance = goal.residual_squares if solution.columns[k] >= p else _RECIPE_TOLERANCE
+        done &= tolerance == math.inf or doubt <= tolerance * squares
+    done &= thorough or not _needs_thorough(solution, conditioning, goal)
+    return Progress.DONE if done else Progress.UNFINISHED

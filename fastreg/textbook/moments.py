@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastreg import inputs
-from fastreg.solver.quick import shifted_gram
-from fastreg.solver.rows import Rows
+from fastreg.solver.sources.rows import Rows
 
 
 class Moments(NamedTuple):
@@ -38,7 +37,7 @@ def moments_of(X: inputs.Table, Y: inputs.Table, fit_intercept: bool) -> Moments
 
 def _shifted_products(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """The Gram matrix in full, and what was taken off each column: nothing, for the ones."""
-    (upper, shifts, ones), p, width = shifted_gram(rows), rows.p, rows.width
-    gram, shift = np.diag(upper[-1, :width]), shifts[0, :width].copy()
-    gram[:p], shift[ones] = upper[:p, :width], 0
-    return np.where(np.tri(width, dtype=bool), gram.T, gram), shift
+    (sums, shift), p, width = rows.gram(np.float64), rows.p, rows.width
+    gram = np.diag(np.concatenate([np.zeros(p), sums.target_squares]))
+    gram[:p] = sums.products[:p, :width]
+    return np.where(np.tri(width, dtype=bool), gram.T, gram), shift.values[:width]

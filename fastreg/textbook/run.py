@@ -8,7 +8,7 @@ import scipy
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.weighting import Weighting
 from fastreg.inputs import Table, require_memory
-from fastreg.solver.generalised import rows_of
+from fastreg.solver.sources.generalised import rows_of
 from fastreg.textbook import gls
 from fastreg.textbook.registry import find
 

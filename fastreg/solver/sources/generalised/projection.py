@@ -8,14 +8,14 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fastreg.inputs import Table
 from fastreg.kernels import simd
-from fastreg.kernels.gram import NO_CONSTANT, accumulate
 from fastreg.kernels.jit import kernel
-from fastreg.kernels.panel import BLOCK_ROWS, describe, new_panel, pack, panel_shape
+from fastreg.kernels.panel import BLOCK_ROWS, describe, new_panel, pack
 from fastreg.kernels.products import add_multiple
 from fastreg.kernels.simd import LANES
-from fastreg.solver.rows import THREADED_WORK, Rows
-from fastreg.threads import reduce_parts, run_parts
+from fastreg.solver.sources.rows import THREADED_WORK, Rows
+from fastreg.threads import run_parts
 
 Products = Callable[[np.ndarray, int], np.ndarray]  # V'WV, for V in the first rows of a panel
 
@@ -50,13 +50,11 @@ def project(rows: Rows, diagonal: np.ndarray, products: Products) -> np.ndarray:
 def _values_and_gram(rows: Rows) -> tuple[list[np.ndarray], np.ndarray]:
     """The columns, followed by the weights, and the upper triangle of their weighted Gram matrix."""
     assert rows.weights is not None
-    groups, width = [*rows.values(0, rows.count), rows.weights[:, None]], rows.width
-    layout, shift = describe(groups), np.zeros((4, width))
-
-    def part(first: int, last: int) -> np.ndarray:
-        return accumulate(layout, first, last, width, width, True, shift, NO_CONSTANT)
-
-    return groups, np.triu(reduce_parts(part, rows.count, _step(width), np.add)[:width, :width])
+    groups = rows.values(0, rows.count)
+    together = Rows(Table("X and y", groups), Table("y", [groups[0][:, :0]]), rows.weights)
+    together.may_shift = False
+    products = together.gram(np.float64)[0].products
+    return [*groups, rows.weights[:, None]], np.triu(products[: rows.width, : rows.width])
 
 
 def _step(width: int) -> int:
@@ -67,7 +65,7 @@ def _basis(
     groups: list[np.ndarray], correlations: np.ndarray, norms: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     count, width = len(groups[0]), len(norms)
-    V = simd.aligned_zeros(*panel_shape(min(count, width), count))
+    V = new_panel(min(count, width), count)
     if count <= width:
         roots = np.sqrt(np.where(groups[-1] > 0, groups[-1], 1))
         V[:count, :count] = np.diag(1 / roots[:, 0])
@@ -82,13 +80,13 @@ def _basis(
 @kernel
 def _divide(layout: np.ndarray, first: int, last: int, L: np.ndarray, V: np.ndarray) -> None:
     """Fill those columns of the panel V with L⁻¹ times the rows of the data."""
-    panel = new_panel(len(L), BLOCK_ROWS)
+    panel, no_shift = new_panel(len(L), BLOCK_ROWS), np.zeros(len(L))
     for start in range(first, last, BLOCK_ROWS):
-        length = pack(layout, start, min(BLOCK_ROWS, last - start), 1, panel)
+        length = pack(layout, start, min(BLOCK_ROWS, last - start), 1, no_shift, panel)
         for j in range(len(L)):
             for i in range(j):
                 add_multiple(panel, j, -L[j, i], panel, i, length)
-            for row in range(0, length, LANES):
+            for row in range(0, min(length, last - start), LANES):
                 value = simd.load(panel, j, row) * simd.splat(1 / L[j, j])
                 simd.store(panel, j, row, value)
                 simd.store(V, j, start + row, value)

@@ -10,28 +10,32 @@ from fastreg.covariance.base import Factored, require_symmetric
 from fastreg.covariance.dense import symmetrise
 from fastreg.covariance.weighting import Weighting, WeightMatrix
 from fastreg.inputs import Table, require_memory
-from fastreg.solver.projection import project
-from fastreg.solver.quadratic_form import looks_symmetric, quadratic_form
-from fastreg.solver.rows import THREADED_WORK, Rows
-from fastreg.solver.sparse_form import sparse_form
+from fastreg.solver.sources.generalised.projection import project
+from fastreg.solver.sources.generalised.quadratic_form import looks_symmetric, quadratic_form
+from fastreg.solver.sources.generalised.sparse_form import sparse_form
+from fastreg.solver.sources.generalised.whitened import ComputedRows, WhitenedRows
+from fastreg.solver.sources.rows import THREADED_WORK, Rows
 from fastreg.threads import reduce_parts
 
 
-def rows_of(X: Table, Y: Table, weighting: Weighting, intercept: bool) -> Rows:
+def rows_of(X: Table, Y: Table, weighting: Weighting, intercept: bool, count_rank: bool = False) -> Rows:
+    """`count_rank` finds how many observations a weight matrix leaves, as standard errors need."""
     if weighting is None or isinstance(weighting, np.ndarray):
         return Rows(X, Y, weighting, intercept)
     if isinstance(weighting, AR):
-        return Rows(X, Y, None, intercept, weighting.whiten_rows)
+        return WhitenedRows(X, Y, intercept, weighting.whiten_rows)
     rows = Rows(X, Y, None, intercept)
     require_memory(8 * rows.count * rows.width, "a whitened copy of X")
     if isinstance(weighting, Factored):
-        return rows.replaced(_whiten(weighting, rows))
+        return ComputedRows(rows, _whiten(weighting, rows), rows.count)
     if isinstance(weighting, Toeplitz):
         diagonal = np.full(rows.count, 1 / weighting.noise_variance)
-        return rows.replaced([project(rows, diagonal, lambda V, k: weighting.products(V[:k, : rows.count]))])
+        projected = project(rows, diagonal, lambda V, k: weighting.products(V[:k, : rows.count]))
+        return ComputedRows(rows, [projected], rows.count)
     assert isinstance(weighting, WeightMatrix)
     products = _dense_products if isinstance(weighting.entries, Table) else _sparse_products
-    return rows.replaced([project(rows, weighting.diagonal, partial(products, weighting.entries))])
+    projected = project(rows, weighting.diagonal, partial(products, weighting.entries))
+    return ComputedRows(rows, [projected], rank_of(weighting) if count_rank else rows.count)
 
 
 def _whiten(covariance: Factored, rows: Rows) -> list[np.ndarray]:

@@ -9,7 +9,7 @@ from fastreg.kernels.jit import kernel
 from fastreg.kernels.panel import BLOCK_ROWS, new_panel
 from fastreg.kernels.products import add_products
 from fastreg.kernels.simd import LANES
-from fastreg.solver.rows import THREADED_WORK
+from fastreg.solver.sources.rows import THREADED_WORK
 from fastreg.threads import reduce_parts
 
 _index = np.uintp  # spares each access numba's test for a negative index
@@ -36,7 +36,7 @@ def _share(
     V: np.ndarray,
     count: int,
 ) -> np.ndarray:
-    total, no_lines = new_panel(count, count), np.zeros((1, 1), np.intp)
+    total, no_errors, no_lines = new_panel(count, count), np.zeros((0, 0)), np.empty(0, np.intp)
     image, near = new_panel(count, BLOCK_ROWS), new_panel(count, BLOCK_ROWS)
     for top in range(first, last, BLOCK_ROWS):
         rows = min(BLOCK_ROWS, last - top)
@@ -52,5 +52,5 @@ def _share(
         for i in range(count):
             for row in range(0, length, LANES):
                 simd.store(near, i, row, simd.load(V, i, top + row))
-        add_products(total, image, count, near, count, 0, length, False, no_lines, 0)
+        add_products(total, no_errors, image, count, near, count, 0, length, False, no_lines)
     return total

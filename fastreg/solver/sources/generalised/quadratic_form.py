@@ -8,7 +8,8 @@ from fastreg.kernels import simd
 from fastreg.kernels.jit import kernel
 from fastreg.kernels.panel import new_panel
 from fastreg.kernels.products import add_multiple, add_products
-from fastreg.kernels.simd import LANES, TILE
+from fastreg.kernels.simd import LANES
+from fastreg.kernels.tiles import HEIGHT as TILE
 from fastreg.threads import reduce_parts
 
 _PART_WORK = 1 << 23
@@ -43,7 +44,8 @@ def quadratic_form(W: Table, V: np.ndarray, count: int) -> np.ndarray:
 @kernel
 def _share(rows: np.ndarray, top: int, first: int, V: np.ndarray, count: int) -> np.ndarray:
     """That of W's rows from `first`. At least TILE rows are given, from row `top`."""
-    total, image, lines = new_panel(count, count), new_panel(TILE, count), np.zeros((1, _PAIRS), np.intp)
+    total, image, lines = new_panel(count, count), new_panel(TILE, count), np.empty(_PAIRS, np.intp)
+    no_errors = np.zeros((0, 0))
     size, whole = rows.shape[1], rows.shape[1] & -LANES
     for wanted in range(first - top, len(rows), TILE):
         start = min(wanted, len(rows) - TILE)
@@ -58,8 +60,8 @@ def _share(rows: np.ndarray, top: int, first: int, V: np.ndarray, count: int) ->
             right = min(whole, left + _LENGTH)
             following = simd.address_of(piece) + 8 * (right if right < whole else TILE * size)
             for pair in range(_PAIRS):
-                lines[0, pair] = following + pair % TILE * 8 * size + pair // TILE * 128
-            add_products(image, piece, TILE, V, count, left, right, False, lines, _PAIRS)
+                lines[pair] = following + pair % TILE * 8 * size + pair // TILE * 128
+            add_products(image, no_errors, piece, TILE, V, count, left, right, False, lines)
         for i in range(count):
             for row in range(wanted - start, TILE):
                 add_multiple(total, i, V[i, top + start + row], image, row, (count + LANES - 1) & -LANES)

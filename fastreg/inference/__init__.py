@@ -1,0 +1,1 @@
+"""What is computed from a fit's factor, and from a second pass over its rows."""

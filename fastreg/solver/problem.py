@@ -1,0 +1,96 @@
+"""From what a user passed to a source of rows, and on to its fit."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastreg import inputs
+from fastreg.covariance.base import Factored
+from fastreg.covariance.weighting import Given, Weighting
+from fastreg.inputs import Table
+from fastreg.solver import route, small
+from fastreg.solver.estimate import Estimate
+from fastreg.solver.result import Fit
+from fastreg.solver.route import Want
+from fastreg.solver.sources.base import LocalSource, Source
+from fastreg.solver.sources.generalised import rows_of
+from fastreg.solver.sources.rows import resolution_of
+from fastreg.solver.stream import Stream
+
+_MAX_COPIED_CELLS = 1 << 15
+
+
+class Problem(NamedTuple):
+    """Checked input, except that NaN and infinity are found by the first pass over the rows."""
+
+    X: Table  # with no rows, for a Dask collection
+    Y: Table
+    weighting: Weighting = None
+    chunks: tuple[Any, Any, Given | None] | None = None  # the arguments, if any is a Dask collection
+
+    @classmethod
+    def of(cls, X: Any, y: Any, given: Given | None = None, allow_no_rows: bool = False) -> "Problem":
+        if inputs.any_dask(X, y, given and given.value):
+            from fastreg.inputs.chunks import outline
+
+            outlines = outline("X", X), None if y is None else outline("y", y)
+            return cls(*inputs.regression(*outlines, allow_no_rows=True), chunks=(X, y, given))
+        return cls.in_memory(X, y, given, allow_no_rows)
+
+    @classmethod
+    def in_memory(cls, X: Any, y: Any, given: Given | None = None, allow_no_rows: bool = False) -> "Problem":
+        """This refuses a Dask collection."""
+        features, targets = inputs.regression(X, y, allow_no_rows)
+        if given is None:
+            return cls(features, targets)
+        inputs.require_same_order(X=features, y=targets, **{given.name: given.value})
+        return cls(features, targets, given.checked(features.shape[0], allow_all_zero=allow_no_rows))
+
+    def source(self, intercept: bool, want: Want) -> Source:
+        if self.chunks is None:
+            return rows_of(self.X, self.Y, self.weighting, intercept, count_rank=want == "stderr")
+        from fastreg.solver.sources.chunks import ChunkedRows
+
+        # Residuals come from a second pass, so only standard errors need more of a chunk than coefficients do.
+        summarise = partial(route.summarise, want="stderr" if want == "stderr" else "coefficients")
+        return ChunkedRows(*self.chunks, intercept, summarise)
+
+    def fit(self, intercept: bool = False, want: Want = "coefficients", keep_summary: bool = False) -> Fit:
+        return route.fit(self.source(intercept, want), want, keep_summary)
+
+    def stream(self, intercept: bool, want: Want) -> Stream:
+        """These rows, for adding to others."""
+        source = self.source(intercept, want)
+        summary = (
+            route.summarise(source, want)
+            if isinstance(source, LocalSource)
+            else route.precise_summary(source)
+        )
+        return Stream(summary, intercept, has_residuals=want == "stderr")
+
+    def coefficients(self, stacklevel: int, first: Estimate | None = None) -> np.ndarray:
+        """A row for each target, with no intercept, and a warning if one is due. `first` is as for `route.fit`."""
+        if first is None and (arrays := self._small_arrays()):
+            out = np.empty((self.Y.shape[1], self.X.shape[1] + 1))
+            first = small.solve(*arrays, route.needs_of("coefficients", resolution_of(self.X)), out)
+            if first is None:
+                return out[:, :-1]
+            if isinstance(self.weighting, Factored):  # its rows are whitened afresh, and may round otherwise
+                first = None
+        found = route.fit(self.source(False, "coefficients"), first=first)
+        found.rank.warn(self.X.labels, self.X.shape[1], stacklevel + 1)
+        return found.coefficients
+
+    def _small_arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """X, Y and the weights, if a float64 copy costs less than reading the input in place."""
+        X, Y, weighting, _ = self
+        rows, p = X.shape
+        if rows < p or rows * (p + Y.shape[1]) > _MAX_COPIED_CELLS:
+            return None
+        if isinstance(weighting, Factored):
+            columns = weighting.whiten(Table("X and y", [*X.groups, *Y.groups]))
+            return columns[:, :p], columns[:, p:], small.NO_WEIGHTS
+        if weighting is None or isinstance(weighting, np.ndarray):
+            return X.dense(), Y.dense(), small.NO_WEIGHTS if weighting is None else weighting
+        return None

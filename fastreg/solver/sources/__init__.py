@@ -1,0 +1,1 @@
+"""Where the rows of a problem come from. `base.Source` is what the router asks of each."""
