@@ -1,23 +1,35 @@
-"""Results grouped into contests and sweeps, and who wins them. A wrong answer never does."""
+"""A run's results, grouped into problems, contests on one workload, and sweeps over one size."""
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import groupby, pairwise
-from typing import Any
+from functools import cached_property
+from typing import Any, Literal, TypeVar
 
-from .results import STATUSES, THREAD_SWEEP, Result
+from . import units
+from .results import STATUSES, THREAD_SWEEP, ContenderInfo, ProblemInfo, Result
+
+Item = TypeVar("Item")
+Axis = Literal["n", "p"]
+AXES: tuple[Axis, Axis] = ("n", "p")
+DEFAULT_DIGITS = 10
+DEFAULT_METHOD = "auto"
+CASE = "case"  # the kind of another project's benchmark that is no rival of those beside it
 
 
-def grouped(results: Iterable[Result], key: Callable[[Result], Any]) -> dict[Any, list[Result]]:
+def grouped(items: Iterable[Item], key: Callable[[Item], Any]) -> dict[Any, list[Item]]:
     groups = defaultdict(list)
-    for result in results:
-        groups[key(result)].append(result)
+    for item in items:
+        groups[key(item)].append(item)
     return dict(groups)
 
 
-@dataclass
+def is_enough(result: Result, digits: float) -> bool:
+    """Whether a result is right to this many digits, as far as is known."""
+    return result.status == "ok" and (result.digits is None or result.digits >= digits)
+
+
+@dataclass(eq=False)
 class Contest:
     """Everyone's results on one workload: right answers first, fastest first."""
 
@@ -28,22 +40,18 @@ class Contest:
         return self.results[0]
 
     @property
-    def right(self) -> list[Result]:
-        return [result for result in self.results if result.status == "ok"]
+    def timed(self) -> list[Result]:
+        return [result for result in self.results if result.timed]
 
-    @property
-    def margin(self) -> float | None:
-        """The runner-up's time over the winner's."""
-        return self.right[1].time / self.first.time if len(self.right) > 1 else None
+    def ranked(self, digits: float = DEFAULT_DIGITS) -> list[Result]:
+        """The timed results: those with enough digits, fastest first, and then the others."""
+        return sorted(self.timed, key=lambda result: (not is_enough(result, digits), result.time))
 
-    @property
-    def close(self) -> bool:
-        """Whether the winner's and the runner-up's quartiles overlap."""
-        spreads = [result.spread for result in self.right[:2] if result.spread]
-        return len(spreads) == 2 and spreads[0][1] >= spreads[1][0]
+    def eligible(self, digits: float = DEFAULT_DIGITS) -> list[Result]:
+        return [result for result in self.results if is_enough(result, digits)]
 
     def of(self, method: str) -> Result | None:
-        return next((result for result in self.results if result.method == method and result.timed), None)
+        return next((result for result in self.timed if result.method == method), None)
 
 
 def contests(results: Iterable[Result]) -> list[Contest]:
@@ -54,36 +62,99 @@ def contests(results: Iterable[Result]) -> list[Contest]:
     ]
 
 
-def sweep(results: Iterable[Result], axis: str) -> list[Result]:
-    """One problem's longest series of timings along `axis` ("n" or "p"), with the other held fixed."""
-    timed = [result for result in results if result.timed and result.data == "synthetic"]
-    series = grouped(timed, lambda result: result.p if axis == "n" else result.n).values()
+@dataclass
+class Sweep:
+    """Timings at rising sizes along one axis, with everything else held fixed."""
 
-    def sizes(group: list[Result]) -> set[int]:
-        return {getattr(result, axis) for result in group}
+    axis: Axis
+    results: list[Result]
 
-    longest = max(series, key=lambda group: (len(sizes(group)), len(group)), default=[])
+    def size(self, result: Result) -> int:
+        return getattr(result, self.axis)
+
+    @property
+    def length(self) -> int:
+        return len({self.size(result) for result in self.results})
+
+    @property
+    def variant(self) -> str:
+        return units.variant(self.results[0])
+
+    @property
+    def held(self) -> str:
+        """What stays the same, such as "P = 8, correlated"."""
+        other = "p" if self.axis == "n" else "n"
+        size = getattr(self.results[0], other)
+        return units.joined(f"{other.upper()} = {size:,}" if size else "", self.variant)
+
+
+def _longest_sweep(results: list[Result], axis: Axis) -> Sweep | None:
+    sized = [result for result in results if result.timed and getattr(result, axis)]
+    sized.sort(key=lambda result: getattr(result, axis))
+    by_held = grouped(sized, lambda result: (result.p if axis == "n" else result.n) or 0)
+    if not by_held:
+        return None
+    # Of equals, the one at the largest size has the least overhead.
+    sweeps = (Sweep(axis, by_held[held]) for held in sorted(by_held, reverse=True))
+    longest = max(sweeps, key=lambda sweep: (sweep.length, len(sweep.results)))
     # A headline size that happens to line up with one other is no sweep.
-    enough = len(sizes(longest)) >= (3 if any(result.headline for result in longest) else 2)
-    return sorted(longest, key=lambda result: getattr(result, axis)) if enough else []
+    needed = 3 if any(result.headline for result in longest.results) else 2
+    return longest if longest.length >= needed else None
 
 
-def reigns(series: list[Result]) -> list[list[Contest]]:
-    """A sweep's contests, split wherever the winner changes."""
-    decided = [contest for contest in contests(series) if contest.right]
-    return [list(group) for _, group in groupby(decided, key=lambda contest: contest.first.method)]
+@dataclass
+class Problem:
+    name: str
+    results: list[Result]
+    info: ProblemInfo
+
+    def about(self, method: str) -> ContenderInfo:
+        return self.info.contenders.get(method) or ContenderInfo()
+
+    @cached_property
+    def by_method(self) -> dict[str, list[Result]]:
+        return grouped(self.results, lambda result: result.method)
+
+    @cached_property
+    def contests(self) -> list[Contest]:
+        """Each kind of data in the order measured, from its smallest size to its largest."""
+        variants = grouped(contests(self.results), lambda contest: units.variant(contest.first)).values()
+        return [
+            c for group in variants for c in sorted(group, key=lambda c: (c.first.n or 0, c.first.p or 0))
+        ]
+
+    @cached_property
+    def featured(self) -> Contest:
+        """The contest to show first: a large one on the first kind of data, which most contenders entered."""
+        crowd = max(len(contest.timed) for contest in self.contests)
+        first_data = self.contests[0].first.data
+
+        def appeal(contest: Contest) -> tuple[int, ...]:
+            first, timed = contest.first, contest.timed
+            yours = sum(result.kind == "user" for result in timed)
+            well_attended = len(timed) > 0.7 * crowd
+            size = (first.n or 0, first.p or 0)
+            return (bool(timed), first.data == first_data, yours, bool(first.headline), well_attended, *size)
+
+        return max(self.contests, key=appeal)
+
+    @cached_property
+    def sweeps(self) -> list[Sweep]:
+        """For each kind of data, the longest sweep along each axis."""
+        usable = (result for result in self.results if result.data != THREAD_SWEEP)
+        variants = grouped(usable, units.variant).values()
+        return [sweep for group in variants for axis in AXES if (sweep := _longest_sweep(group, axis))]
+
+    @cached_property
+    def main_sweeps(self) -> list[Sweep]:
+        """For each axis, the first sweep with the three sizes that an exponent needs, or else the first."""
+        by_axis = grouped(self.sweeps, lambda sweep: sweep.axis)
+        return [max(by_axis[axis], key=lambda sweep: sweep.length >= 3) for axis in AXES if axis in by_axis]
 
 
-def crossovers(series: list[Result], axis: str) -> list[tuple[str, str, float]]:
-    """The old winner, the new one, and the size at which their lines cross on a log-log plot."""
-    found = []
-    for earlier, later in pairwise(reigns(series)):
-        before, after = earlier[-1], later[0]
-        behind, overtaken = before.of(after.first.method), after.of(before.first.method)
-        share = 0.5
-        if behind and overtaken and behind.status == overtaken.status == "ok":
-            gap, lead = math.log(behind.time / before.first.time), math.log(overtaken.time / after.first.time)
-            share = gap / ((gap + lead) or 1)
-        start, end = getattr(before.first, axis), getattr(after.first, axis)
-        found.append((before.first.method, after.first.method, start * (end / start) ** share))
-    return found
+def problems(results: Iterable[Result], infos: dict[str, ProblemInfo] | None = None) -> list[Problem]:
+    found = (
+        Problem(name, group, (infos or {}).get(name) or ProblemInfo())
+        for name, group in grouped(results, lambda result: result.problem).items()
+    )
+    return [problem for problem in found if problem.contests]

@@ -3,11 +3,17 @@
 import json
 import math
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT = 1
 STATUSES = ("ok", "wrong", "failed", "skipped")
 THREAD_SWEEP = "thread sweep"
+UNNAMED_DATA = "synthetic"
+MAX_SECONDS = 1e9
+WRONG_BELOW = 6  # correct digits
 
 
 @dataclass
@@ -22,7 +28,7 @@ class Result:
     seconds: float | None
     digits: float | None
     kind: str = "user"
-    data: str = "synthetic"
+    data: str = UNNAMED_DATA
     threads: int | None = None
     headline: bool = False
     samples: list[float] | None = None
@@ -33,6 +39,8 @@ class Result:
     condition: float | None = None
     note: str | None = None
     parameters: dict[str, Any] | None = None  # the axes other than n and p
+    version: str | None = None  # of the benchmark itself; times of two versions are not comparable
+    sample_count: int | None = None  # for a source that keeps the count, but not the samples
 
     def __post_init__(self) -> None:
         labels = (self.problem, self.method, self.kind, self.data, self.note or "")
@@ -40,12 +48,12 @@ class Result:
             raise ValueError(f"a result has the status {self.status!r}, or a name that is not text")
         if not isinstance(self.parameters or {}, dict):
             raise ValueError(f"a result has the parameters {self.parameters!r}, which are not named")
-        sizes = [size for size in (self.n, self.p, self.threads) if size is not None]
+        sizes = [size for size in (self.n, self.p, self.threads, self.sample_count) if size is not None]
         if not all(isinstance(size, int) and 0 < size < 2**63 for size in sizes):
             raise ValueError(f"a result has the size {self.n!r} x {self.p!r} on {self.threads!r} threads")
         times = [self.seconds] * (self.status in ("ok", "wrong") or self.seconds is not None)
         for time in (*times, *(self.samples or ()), *(self.spread or ())):
-            if not (isinstance(time, int | float) and 0 < time < math.inf):
+            if not (isinstance(time, int | float) and 0 < time < MAX_SECONDS):
                 raise ValueError(f"a result has the time {time!r}")
         for amount in (self.digits, self.peak_bytes, self.operations, self.input_bytes, self.condition):
             if amount is not None and not (isinstance(amount, int | float) and 0 <= amount < math.inf):
@@ -104,6 +112,10 @@ class ProblemInfo:
     contenders: dict[str, ContenderInfo] = field(default_factory=dict)
     data: dict[str, str] = field(default_factory=dict)  # a line about each kind of data
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(text, str) for text in (self.title, *self.data.values())):
+            raise ValueError("a problem's title, or what it says of its data, is not text")
+
 
 @dataclass
 class Complexity:
@@ -116,10 +128,14 @@ class Complexity:
     declared: str | None = None
     note: str | None = None
 
+    def __post_init__(self) -> None:
+        if not (isinstance(self.problem, str) and isinstance(self.method, str)):
+            raise ValueError("an exponent has a name that is not text")
+
 
 @dataclass(repr=False)
 class Run:
-    """Print it for the ranked table; `fastreg.report.write` saves it with its page and plots."""
+    """Print it, or show it in a notebook, for the ranking. `fastreg.report.write` saves it with its page."""
 
     results: list[Result]
     machine: dict[str, Any] = field(default_factory=dict)
@@ -132,10 +148,30 @@ class Run:
     suite: str | None = None  # None for the built-in catalog
     problems: dict[str, ProblemInfo] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.commit, str | None):
+            raise ValueError(f"a run has the commit {self.commit!r}")
+
     def __repr__(self) -> str:
         from .terminal import describe
 
         return describe(self)
+
+    def _repr_html_(self) -> str:
+        from fastreg.report import notebook
+
+        return notebook.html(self)
+
+    def plot(self, problem: str | None = None) -> "Figure":
+        """A matplotlib figure of one problem: its ranking, and its time against each size that was swept.
+
+        problem: its name; by default the first one measured.
+
+        >>> run.plot("ols").savefig("ols.png")  # doctest: +SKIP
+        """
+        from fastreg.report import notebook
+
+        return notebook.figure(self, problem)
 
     def to_json(self) -> str:
         """A record a line, which keeps the file small and its diffs readable."""

@@ -2,13 +2,22 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Table as Grid
 from rich.text import Text
 
 UNLIMITED_WIDTH = 10_000
+
+
+class Table(NamedTuple):
+    """Plain text alone. The terminal, the page and the summary each escape it in their own way."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    sides: str
 
 
 def printable(text: object) -> str:
@@ -27,7 +36,7 @@ def clipped(text: str, width: int) -> str:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], sides: str) -> str:
     """A header, a rule and a line for each row. `sides` has a < or > for each column."""
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
     for title, side in zip(header, sides, strict=True):
         grid.add_column(Text(printable(title)), justify="right" if side == ">" else "left")
     for row in rows:

@@ -1,6 +1,6 @@
 """Numbers as people read them."""
 
-from .results import Result
+from .results import UNNAMED_DATA, Result
 
 NOTHING = "–"
 
@@ -44,9 +44,27 @@ def exponent(value: float | None, interval: list[float] | None) -> str:
     return f"{value:.2f}" + (f" ({interval[0]:.2f} to {interval[1]:.2f})" if interval else "")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def size(result: Result) -> str:
+    """Such as "1,000 × 8", or "" for a result without sizes."""
+    if result.n is not None and result.p is not None:
+        return f"{result.n:,} × {result.p:,}"
+    sizes = {"N": result.n, "P": result.p}
+    return "".join(f"{name} = {value:,}" for name, value in sizes.items() if value is not None)
+
+
+def variant(result: Result) -> str:
+    """What sets a workload apart besides its size: its data and its other parameters."""
+    parts = [] if result.data == UNNAMED_DATA else [result.data]
+    return joined(*parts, *(f"{name}={value}" for name, value in result.workload.parameters))
+
+
 def shape(result: Result) -> str:
-    sizes = (result.n,) if result.problem == "mse" else (result.n, result.p)
-    parts = [" × ".join(f"{size:,}" for size in sizes if size is not None)]
-    parts += [f"{name}={value}" for name, value in result.workload.parameters]
-    parts += [result.data] * (result.data != "synthetic")
-    return ", ".join(filter(None, parts))
+    return joined(size(result), variant(result))
+
+
+def joined(*parts: str) -> str:
+    return ", ".join(part for part in parts if part)

@@ -15,7 +15,7 @@ def add_commands(subparsers: "argparse._SubParsersAction") -> None:
     text = "draw the report from saved results, or compare runs"
     report = subparsers.add_parser("report", help=text, description=f"{text.capitalize()}.")
     report.set_defaults(run=_report)
-    text = "a results.json, an asv results folder or pytest-benchmark's JSON; two are compared, older first"
+    text = "a file or folder of fastreg, asv or pytest-benchmark; two are compared, the older first"
     report.add_argument("results", nargs="+", type=Path, metavar="RESULTS", help=text)
     add_out(report)
 
@@ -23,9 +23,11 @@ def add_commands(subparsers: "argparse._SubParsersAction") -> None:
 def _report(args: argparse.Namespace) -> int:
     from fastreg import report
 
+    from . import history
+
     report.check_folder(args.out, with_results=False)
-    histories = [report.read(path) for path in args.results]
-    runs = histories[0] if len(histories) == 1 else [history[-1] for history in histories]
-    print(report.comparison_text(runs) if len(runs) > 1 else runs[0], end="\n\n", flush=True)
+    sources = [report.read(path) for path in args.results]
+    runs = sources[0] if len(sources) == 1 else history.newest_of_each(sources)
+    print(report.comparison_text(runs), end="\n\n", flush=True)
     print(f"Report: {report.draw(runs, args.out)}")
     return 0

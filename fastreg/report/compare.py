@@ -2,83 +2,195 @@
 
 import statistics
 from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from fastreg.bench import terminal, units
-from fastreg.bench.results import Result, Run
+from fastreg.bench.results import THREAD_SWEEP, Result, Run
+from fastreg.bench.text import Table
 
-from .blocks import Folded, Section, Table
+from . import history
 
 THRESHOLD = 1.1
-VERDICTS = ("now wrong", "now failed", "lost digits", "slower", "faster", "now right", "same")
-HEADER = ("Problem", "Method", "Size", "Before", "After", "After / before", "Digits", "Verdict")
-SIDES = "<<<>>>><"
+SAME_WITHIN = 1.3  # "same" needs quartiles that rule out a change this large
+MIN_SAMPLES = 3
+WORSE = ("now wrong", "now failed", "lost digits", "slower")
+BETTER = ("faster", "now right")
+VERDICTS = (*WORSE, *BETTER, "inconclusive", "not comparable", "same")
 
 
-def _verdict(old: Result, new: Result) -> str:
-    if new.status != old.status:
-        return "now right" if new.status == "ok" else f"now {new.status}"
-    if not new.timed:
-        return "same"
-    if old.digits is not None and new.digits is not None and new.digits < old.digits - 1:
-        return "lost digits"
-    (old_low, old_high), (new_low, new_high) = (r.spread or (r.time, r.time) for r in (old, new))
-    if new.time > THRESHOLD * old.time and new_low > old_high:
-        return "slower"
-    return "faster" if old.time > THRESHOLD * new.time and old_low > new_high else "same"
+def _quartiles(result: Result) -> list[float] | None:
+    """None where there are too few samples to tell a change from chance."""
+    count = result.sample_count or len(result.samples or ())
+    if 0 < count < MIN_SAMPLES:
+        return None
+    if result.spread:
+        return result.spread
+    return statistics.quantiles(result.samples, method="inclusive")[::2] if result.samples else None
 
 
-def _compare(before: Run, after: Run) -> tuple[list[str], list[tuple[str, ...]]]:
-    """Sentences, and a row for each shared case, worst first."""
-    olds, news = (
-        {(r.workload, r.method): r for r in run.results if r.status != "skipped"} for run in (before, after)
-    )
-    pairs = [(olds[key], news[key]) for key in news if key in olds]
-    pairs.sort(key=lambda pair: (VERDICTS.index(_verdict(*pair)), pair[0].time / pair[1].time))
-    rows: list[tuple[str, ...]] = [
+def _verdict_on_time(old: Result, new: Result) -> str:
+    before, after = _quartiles(old), _quartiles(new)
+    if not (before and after):
+        return "inconclusive"
+    least, ratio, most = after[0] / before[1], new.time / old.time, after[1] / before[0]
+    if ratio > THRESHOLD:
+        return "slower" if least > 1 else "inconclusive"
+    if ratio < 1 / THRESHOLD:
+        return "faster" if most < 1 else "inconclusive"
+    return "same" if least > 1 / SAME_WITHIN and most < SAME_WITHIN else "inconclusive"
+
+
+@dataclass
+class Change:
+    old: Result
+    new: Result
+
+    @cached_property
+    def verdict(self) -> str:
+        old, new = self.old, self.new
+        if old.version != new.version:
+            return "not comparable"
+        if new.status != old.status:
+            return "now right" if new.status == "ok" else f"now {new.status}"
+        if not new.timed:
+            return "same"
+        if old.digits is not None and new.digits is not None and new.digits < old.digits - 1:
+            return "lost digits"
+        return _verdict_on_time(old, new)
+
+    @property
+    def ratio(self) -> float | None:
+        comparable = self.old.timed and self.new.timed and self.old.version == self.new.version
+        return self.new.time / self.old.time if comparable else None
+
+    @property
+    def notable(self) -> bool:
+        """Whether it changed, or may have."""
+        moved = self.ratio is not None and not 1 / THRESHOLD <= self.ratio <= THRESHOLD
+        return moved or bool(self.mood)
+
+    @property
+    def mood(self) -> str:
+        return "worse" if self.verdict in WORSE else "better" if self.verdict in BETTER else ""
+
+    @property
+    def case(self) -> str:
+        threads = f"threads={self.new.threads}" if self.new.data == THREAD_SWEEP else ""
+        own = {name: value for name, value in (self.new.parameters or {}).items() if name != history.TAG}
+        return units.joined(self.new.method, units.shape(replace(self.new, parameters=own)), threads)
+
+    @property
+    def outcome(self) -> str:
+        if self.verdict == "lost digits":
+            return f"lost digits, {units.digits(self.old.digits)} to {units.digits(self.new.digits)}"
+        return self.verdict
+
+
+def _cases(run: Run) -> dict[tuple[object, str], Result]:
+    return {(r.workload, r.method): r for r in run.results if r.status != "skipped"}
+
+
+def _rank(change: Change) -> tuple[int, float]:
+    ratio = change.ratio or 1
+    return VERDICTS.index(change.verdict), min(ratio, 1 / ratio)
+
+
+@dataclass
+class Comparison:
+    before: Run
+    after: Run
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """The cases of both runs: the worst verdicts first, and within each the largest change."""
+        olds = _cases(self.before)
+        pairs = (Change(olds[key], new) for key, new in _cases(self.after).items() if key in olds)
+        return sorted(pairs, key=_rank)
+
+    @property
+    def notable(self) -> list[Change]:
+        return [change for change in self.changes if change.notable]
+
+    @property
+    def title(self) -> str:
+        where = history.environment(self.after)
+        return f"{self.after.label} against {self.before.label}" + (f", on {where}" if where else "")
+
+    @property
+    def headline(self) -> str:
+        if not self.changes:
+            return "The two runs have no case in common."
+        counts = Counter(change.verdict for change in self.changes)
+        tally = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+        return f"{units.counted(len(self.changes), 'case')} in both: {tally}."
+
+    @property
+    def details(self) -> list[str]:
+        found = []
+        if ratios := [change.ratio for change in self.changes if change.ratio]:
+            mean = units.times(statistics.geometric_mean(ratios))
+            found.append(f"The geometric mean of after / before is {mean}.")
+        gone, added = (len(_cases(run)) - len(self.changes) for run in (self.before, self.after))
+        if gone or added:
+            found.append(f"{gone:,} ran only before, and {added:,} only after.")
+        verdicts = {change.verdict for change in self.changes}
+        if "inconclusive" in verdicts:
+            found.append(f"Inconclusive cases have wide quartiles, or under {MIN_SAMPLES} samples.")
+        if "not comparable" in verdicts:
+            found.append("A case is not comparable when the benchmark itself has changed.")
+        return found
+
+    @property
+    def warnings(self) -> list[str]:
+        """What else differs between the runs, and could explain a change."""
+        before, after, found = self.before.machine, self.after.machine, []
+        old, new = before.get("versions", {}), after.get("versions", {})
+        changed = [
+            f"{name} {old.get(name, 'absent')} to {new.get(name, 'absent')}"
+            for name in old | new
+            if old.get(name) != new.get(name)
+        ]
+        if changed:
+            found.append(f"Versions changed: {', '.join(changed)}.")
+        for fact in ("cpu", "cores", "threads", "system", "blas"):
+            if before.get(fact) and after.get(fact) and before[fact] != after[fact]:
+                found.append(f"The runs differ in {fact}: {before[fact]} before, {after[fact]} after.")
+        if order := before.get("ordered_by") or after.get("ordered_by"):
+            found.append(
+                f"No git repository here has these commits, so they are ordered by {order}. "
+                "Run this inside the project's repository for their true order."
+            )
+        return found
+
+
+def table(changes: list[Change]) -> Table:
+    rows = [
         (
-            *(new.problem, new.method, units.shape(new)),
-            *(units.duration(old.seconds), units.duration(new.seconds)),
-            units.times(new.time / old.time if old.timed and new.timed else None),
-            f"{units.digits(old.digits)} to {units.digits(new.digits)}",
-            _verdict(old, new),
+            change.new.problem,
+            change.case,
+            units.duration(change.old.seconds),
+            units.duration(change.new.seconds),
+            units.times(change.ratio),
+            change.outcome,
         )
-        for old, new in pairs
+        for change in changes
     ]
-    counts = "".join(f", {count} {verdict}" for verdict, count in Counter(row[-1] for row in rows).items())
-    sentences = [
-        f"{after.label} against {before.label}: {len(pairs)} cases in both{counts}. "
-        f"{len(olds) - len(pairs)} ran only before, and {len(news) - len(pairs)} only after."
-    ]
-    if ratios := [new.time / old.time for old, new in pairs if old.timed and new.timed]:
-        sentences.append(
-            f"The geometric mean of after / before is {units.times(statistics.geometric_mean(ratios))}. "
-            "Slower and faster mean over 10%, with quartiles apart. Separate runs drift; fastreg check "
-            "measures side by side."
-        )
-    for fact in ("cpu", "threads", "blas"):
-        old_fact, new_fact = before.machine.get(fact), after.machine.get(fact)
-        if old_fact and new_fact and old_fact != new_fact:
-            sentences.append(f"The runs differ in {fact}: {old_fact} before, {new_fact} after.")
-    return sentences, rows
+    return Table(("Problem", "Case", "Before", "After", "Ratio", "Verdict"), rows, "<<>>><")
 
 
-def _changed(rows: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
-    """The two ends of a long list: the worst changes and the best."""
-    changed = [row for row in rows if row[-1] != "same"]
-    return changed if len(changed) <= 30 else changed[:20] + changed[-10:]
-
-
-def comparison(before: Run, after: Run) -> Section:
-    sentences, rows = _compare(before, after)
-    section = Section("Comparison", [*sentences])
-    if changed := _changed(rows):
-        section.blocks.append(Table(HEADER, SIDES, changed, "The largest changes"))
-    if rows:
-        section.blocks.append(Folded(f"All {len(rows)} cases", [Table(HEADER, SIDES, rows)]))
-    return section
+def comparisons(runs: list[Run]) -> list[Comparison]:
+    """The last two runs of each environment that has two."""
+    return [Comparison(*group[-2:]) for group in history.by_environment(runs) if len(group) > 1]
 
 
 def comparison_text(runs: list[Run]) -> str:
-    sentences, rows = _compare(*runs[-2:])
-    changed = _changed(rows)
-    return "\n".join(sentences + (["", *terminal.aligned([HEADER, *changed], SIDES)] if changed else []))
+    """The comparisons for the terminal, or the rankings where there is nothing to compare."""
+    if not (found := comparisons(runs)):
+        return terminal.describe(history.latest(runs))
+    blocks = []
+    for comparison in found:
+        head = terminal.sentences(comparison.title, comparison.headline, " ".join(comparison.details))
+        head += terminal.sentences(*comparison.warnings, max_lines=None)
+        blocks.append(terminal.table_block(head, table(comparison.notable)))
+    return terminal.fitted(blocks)

@@ -1,105 +1,145 @@
-"""Assemble the report's sections, and render them as one HTML page, a Markdown summary and SVG files."""
+"""Assemble the report: one HTML page, a Markdown summary and an SVG file for each plot."""
 
-import base64
-import re
-from pathlib import Path
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-import jinja2
-import matplotlib.style
-
-from fastreg.bench import terminal, units
+from fastreg.bench import advice, ranking
+from fastreg.bench.advice import Advice
 from fastreg.bench.folder import PAGE, SUMMARY
-from fastreg.bench.ranking import contests, grouped
-from fastreg.bench.results import Result, Run
-from fastreg.catalog import PROBLEMS
+from fastreg.bench.ranking import Contest, Problem, Sweep
+from fastreg.bench.results import Complexity, Run, Workload
 
-from . import answers, facts, plots
-from .blocks import Folded, Plot, Section, Table
-from .compare import comparison
-from .roofline import roofline
-from .style import RC, Styles
-from .winners import winners
+from . import charts, compare, figures, history, peers, rendering, roofline, style, winners
+from .charts import Chart, Charts
+from .roofline import Roofline
 
-GROWTH = (
-    "Bands span the quartiles of the timings. Peers are dashed. A line ends where the method's cost would "
-    "pass the budget. Exponents are fitted after taking off call overhead. One below the declared cost's "
-    "means that the method has not reached its asymptote at these sizes: BLAS, above all, gains efficiency "
-    "as P grows."
-)
-ACCURACY = (
-    "Every timed answer is scored against the exact solution of its inputs, up to 15 digits. Normal "
-    "equations lose two digits for each factor of ten in the condition number. A line ends where the method "
-    "raised an error."
-)
+DIGIT_CHOICES = (6, 8, 10, 12, 14)
+MAX_DRAWN_PROBLEMS = 40  # of a larger suite, the page's script draws the rest
 
 
-def _problem(run: Run, name: str, results: list[Result], styles: Styles, in_summary: bool) -> Section:
-    header = [word.capitalize() for word in terminal.RANKING_HEADER]
-    tables = [
-        Table(header, "><>>>><", terminal.ranking_rows(c), units.shape(c.first)) for c in contests(results)
-    ]
-    drawn = plots.time_against_size(results, styles) or (plots.ranking(results, styles) if tables else [])
-    rankings = tables if len(tables) <= 2 else [Folded(f"Rankings on all {len(tables)} workloads", tables)]
-    title = f"{name}: {PROBLEMS[name].title}" if name in PROBLEMS else name
-    return Section(title, [drawn, *facts.exponents(run, name), *rankings], level=3, in_summary=in_summary)
+class Plot(NamedTuple):
+    """A figure of the page. With a chart, the page's script redraws it; with an SVG, it needs no script."""
+
+    title: str
+    caption: str = ""
+    chart: Chart | None = None
+    svg: str | None = None
+    file: str | None = None
 
 
-def _sections(runs: list[Run]) -> list[Section]:
-    run = runs[-1]
-    styles = Styles(result for each in reversed(runs) for result in each.results)
-    problems = grouped(run.results, lambda result: result.problem)
-    sections = [answers.recommendation(run), *facts.user_table(run)]
-    if len(runs) > 1:
-        sections.append(comparison(*runs[-2:]))
-        if history := plots.history(runs, styles):
-            sections.append(Section("History", [history]))
-    sections += [*answers.against_peers(run), Section("Time against size", [GROWTH])]
-    for index, (name, results) in enumerate(problems.items()):
-        sections.append(_problem(run, name, results, styles, in_summary=index == 0))
-    sections += winners(run.results, styles)
-    if accuracy := plots.accuracy(problems.get("ols", next(iter(problems.values()))), styles):
-        sections.append(Section("Correct digits", [ACCURACY, accuracy]))
-    sections += roofline(run, styles)
-    if threads := plots.threads(run.results, styles):
-        sections.append(Section("Speed against threads", [threads]))
-    return [
-        *sections,
-        *facts.memory(run),
-        *facts.compilation(run),
-        *answers.explanations(run),
-        facts.machine(run),
-    ]
+@dataclass
+class ContestView:
+    contest: Contest
+    id: str
+    answers: dict[Advice, list[int]]  # each with the digits needed for which it holds
+    history: Plot | None
 
 
-def _markdown(text: object) -> str:
-    """Text that Markdown shows as it stands. An underscore inside a word needs no escape."""
-    special = r"[\\`*\[\]|$~#!@]|(?<![^\W_])_|_(?![^\W_])|(?<=:)/(?=/)|(?<=www)\."
-    escaped = re.sub(special, r"\\\g<0>", " ".join(str(text).split()))
-    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+@dataclass
+class ProblemView:
+    problem: Problem
+    id: str
+    colours: dict[str, str]
+    exponents: list[Complexity]
+    contests: list[ContestView] = field(default_factory=list)
+    growth: list[tuple[str, list[Plot]]] = field(default_factory=list)  # by kind of data; "" stands for any
+    extras: list[Plot] = field(default_factory=list)
+    roofline: Roofline | None = None
+
+    @property
+    def featured(self) -> ContestView:
+        return next(view for view in self.contests if view.contest is self.problem.featured)
+
+
+class Builder:
+    """Builds the views, and gathers the files and the links that they need."""
+
+    def __init__(self, runs: list[Run]) -> None:
+        self.run = history.latest(runs)
+        self.past = charts.past_of(history.tagged(runs))
+        self.files: dict[str, str] = {}
+        self.anchors: dict[Workload, str] = {}
+
+    def keep(self, name: str, svg: str) -> str:
+        path = f"plots/{name}.svg"
+        if path in self.files:
+            path = f"plots/{name}-{len(self.files)}.svg"
+        self.files[path] = svg
+        return path
+
+    def plot(self, problem: Problem, chart: Chart, drawn: bool, caption: str = "") -> Plot:
+        if not drawn:
+            return Plot(chart.title, caption, chart)
+        svg = figures.chart_svg(chart, prefix=f"{problem.name}: ")
+        return Plot(chart.title, caption, chart, svg, self.keep(chart.name, svg))
+
+    def _contest(self, source: Charts, contest: Contest, anchor: str, drawn: bool) -> ContestView:
+        problem = source.problem
+        self.anchors[contest.first.workload] = anchor
+        answers = ranking.grouped(DIGIT_CHOICES, lambda digits: advice.advise(problem, contest, digits))
+        chart = source.history(contest, self.past)
+        past = self.plot(problem, chart, drawn and contest is problem.featured) if chart else None
+        return ContestView(contest, anchor, answers, past)
+
+    def _growth(self, source: Charts, drawn: bool) -> list[tuple[str, list[Plot]]]:
+        """The main sweeps, and then those of each other kind of data."""
+        problem = source.problem
+
+        def plots(sweeps: list[Sweep], drawn: bool) -> list[Plot]:
+            return [self.plot(problem, source.growth(s), drawn, advice.leaders(problem, s)) for s in sweeps]
+
+        main = {id(sweep) for sweep in problem.main_sweeps}
+        groups = [("", plots(problem.main_sweeps, drawn))] if main else []
+        for variant, sweeps in ranking.grouped(problem.sweeps, lambda sweep: sweep.variant).items():
+            if any(id(sweep) not in main for sweep in sweeps):
+                groups.append((variant, plots(sweeps, drawn=False)))
+        return groups
+
+    def problem(self, problem: Problem, place: int) -> ProblemView:
+        drawn = place < MAX_DRAWN_PROBLEMS
+        source = Charts(problem, [row for row in self.run.complexity if row.problem == problem.name])
+        view = ProblemView(problem, f"p{place}", source.colours, source.complexity)
+        for index, contest in enumerate(problem.contests):
+            view.contests.append(self._contest(source, contest, f"{view.id}-{index}", drawn))
+        view.growth = self._growth(source, drawn)
+        view.extras = [self.plot(problem, c, drawn) for c in (source.accuracy(), source.threads()) if c]
+        if drawn and (found := winners.draw(problem, source.colours)):
+            svg, caption = found
+            file = self.keep(charts.file_name(problem.name, "winners"), svg)
+            view.extras.append(Plot("The fastest at each size", caption, None, svg, file))
+        if place == 0 and (roof := roofline.draw(problem, self.run.machine, source.colours)):
+            view.roofline = roof
+            self.keep(charts.file_name(problem.name, "roofline"), roof.svg)
+        return view
 
 
 def render(runs: list[Run]) -> dict[str, bytes]:
     """Every file of the report, by its path in the output folder."""
-    with matplotlib.style.context(["default", RC]):
-        sections = _sections(runs)
-    drawn: dict[str, Plot] = {}
-    for plot in (plot for s in sections for block in s.blocks if isinstance(block, list) for plot in block):
-        plot.name += f"-{len(drawn)}" * (plot.name in drawn)
-        drawn[plot.name] = plot
+    builder = Builder(runs)
+    run = builder.run
+    problems = ranking.problems(run.results, run.problems)
+    if not problems:
+        raise ValueError("the run has no results to draw")
+    with style.styled():
+        views = [builder.problem(problem, place) for place, problem in enumerate(problems)]
+        first = problems[0]
+        ranking_file = builder.keep(
+            charts.file_name(first.name, "ranking"), figures.ranking_svg(first.featured)
+        )
 
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=jinja2.select_autoescape(["html"]),
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters |= {"md": _markdown, "base64": lambda data: base64.b64encode(data).decode()}
-    templates.tests |= {
-        kind.__name__: (lambda block, kind=kind: isinstance(block, kind)) for kind in (Table, Folded)
+    context = {
+        "run": run,
+        "problems": problems,
+        "views": views,
+        "anchors": builder.anchors,
+        "comparisons": compare.comparisons(history.tagged(runs)),
+        "machines": [group[-1] for group in history.by_environment(runs)],
+        "standing": peers.standing(problems),
+        "ranking_file": ranking_file,
+        "digit_choices": DIGIT_CHOICES,
     }
-    facts_line = (runs[-1].machine.get(key) for key in ("source", "cpu", "date"))
-    context = {"sections": sections, "subtitle": " · ".join(map(str, filter(None, facts_line)))}
-    return {f"plots/{name}.svg": plot.svg for name, plot in drawn.items()} | {
-        name: templates.get_template(template).render(context).encode(errors="replace")
-        for name, template in ((SUMMARY, "summary.md.jinja"), (PAGE, "page.html"))
+    pages = {
+        SUMMARY: rendering.render("summary.md", **context),
+        PAGE: rendering.render("page.html", **context),
     }
+    return {name: text.encode(errors="replace") for name, text in (builder.files | pages).items()}

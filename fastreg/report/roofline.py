@@ -1,71 +1,90 @@
-# mypy: disable-error-code="operator,arg-type,type-var,return-value"
 """How close each method comes to the machine's measured memory bandwidth and matrix-product rate."""
+
+from typing import Any, NamedTuple
 
 from matplotlib.lines import Line2D
 
 from fastreg.bench import units
-from fastreg.bench.ranking import grouped, sweep
-from fastreg.bench.results import Result, Run
+from fastreg.bench.ranking import Problem, grouped
+from fastreg.bench.results import Result
+from fastreg.bench.text import Table, clipped
 
-from .blocks import Section, Table
-from .style import Styles, canvas, finish, logarithmic
-
-
-def _largest(results: list[Result]) -> dict[str, list[Result]]:
-    """Each method's tallest and widest input, or else the largest that it ran on."""
-    usable = [r for r in results if r.timed and r.input_bytes and r.data != "thread sweep"]
-    series = [found for axis in "np" if (found := sweep(usable, axis))] or [
-        sorted(usable, key=lambda r: r.n * r.p)
-    ]
-    ends = [own[-1] for found in series for own in grouped(found, lambda result: result.method).values()]
-    return grouped(ends, lambda result: result.method)
+from . import palette, style
 
 
-def roofline(run: Run, styles: Styles) -> list[Section]:
-    bandwidth, rate = run.machine.get("bytes_per_second"), run.machine.get("flops_per_second")
-    results = [result for result in run.results if result.problem == run.results[0].problem]
+class Work(NamedTuple):
+    result: Result
+    operations: float
+    input_bytes: float
+
+
+class Roofline(NamedTuple):
+    svg: str
+    caption: str
+    table: Table
+
+
+def _largest(problem: Problem) -> dict[str, list[Work]]:
+    """Each method's work at the end of each main sweep, or else in the featured contest."""
     # A function that declares no cost is credited with the least work that any method declares.
-    least = {
-        workload: min(result.operations or 0 for result in group)
-        for workload, group in grouped((r for r in results if r.operations), lambda r: r.workload).items()
-    }
-    points = _largest([result for result in results if result.workload in least])
-    if not (bandwidth and rate and points):
-        return [
-            Section(
-                "Roofline", ["It needs the machine's limits and declared costs, which fastreg bench records."]
-            )
-        ]
+    declared = grouped((r for r in problem.results if r.operations), lambda result: result.workload)
+    least = {workload: min(r.operations or 0 for r in group) for workload, group in declared.items()}
+    ends: list[Result] = []
+    for results in [sweep.results for sweep in problem.main_sweeps] or [problem.featured.timed]:
+        ends += {r.method: r for r in results if r.workload in least}.values()
+    works = (Work(r, r.operations or least[r.workload], r.input_bytes) for r in ends if r.input_bytes)
+    return grouped(works, lambda work: work.result.method)
 
-    problem = results[0].problem
-    axes = canvas(f"{problem}: roofline", "operations per byte of input", "GFLOP/s")
-    rows, intensities = [], [rate / bandwidth]
-    for method, own in points.items():
-        cells = []
-        for result in own:
-            operations, size = result.operations or least[result.workload], result.input_bytes or 1
-            intensities.append(operations / size)
-            axes.plot(operations / size, operations / result.time / 1e9, **styles.line(method, markersize=7))
-            reading, computing = size / bandwidth, operations / rate
-            share = max(reading, computing) / result.time
-            bound = "memory" if reading > computing else "compute"
+
+def _share(work: Work, bandwidth: float, rate: float) -> tuple[float, str]:
+    reading, computing = work.input_bytes / bandwidth, work.operations / rate
+    return max(reading, computing) / work.result.time, "memory" if reading > computing else "compute"
+
+
+def _table(largest: dict[str, list[Work]], bandwidth: float, rate: float) -> Table:
+    rows = []
+    for method in sorted(
+        largest, key=lambda method: _share(largest[method][0], bandwidth, rate), reverse=True
+    ):
+        row = [method]
+        for work in (largest[method][0], largest[method][-1]):
+            share, bound = _share(work, bandwidth, rate)
             percent = f"{100 * share:.0f}" if share > 0.1 else f"{100 * share:.2g}"
-            cells.append((share, units.shape(result), f"{percent}% of {bound}"))
-        rows.append((cells[0][0], (method, *(text for cell in (cells[0], cells[-1]) for text in cell[1:]))))
-    roof = [min(intensities) / 2, rate / bandwidth, max(intensities) * 2]
-    axes.plot(roof, [min(rate, x * bandwidth) / 1e9 for x in roof], color="#555555", linewidth=2)
-    logarithmic(axes, "x")
-    logarithmic(axes, "y")
-    rows.sort(reverse=True)
-    limit = Line2D([], [], color="#555555", linewidth=2, label="the limit")
-    styles.legend(axes, [row[0] for _, row in rows], [limit], linestyle="none", markersize=6)
+            row += [units.size(work.result), f"{percent}% of {bound}"]
+        rows.append(row)
+    return Table(
+        ("Method", "Tallest input", "Share of the limit", "Widest input", "Share of the limit"), rows, "<<><>"
+    )
 
-    text = (
+
+def draw(problem: Problem, machine: dict[str, Any], colours: dict[str, str]) -> Roofline | None:
+    """None without the machine's limits and declared costs, which `fastreg bench` records."""
+    bandwidth, rate = machine.get("bytes_per_second"), machine.get("flops_per_second")
+    largest = _largest(problem)
+    if not (bandwidth and rate and largest):
+        return None
+
+    axes = style.canvas()
+    shown = [method for method in colours if method in largest][: palette.MAX_LINES]
+    handles, intensities = [], [rate / bandwidth]
+    for method in shown:
+        x = [work.operations / work.input_bytes for work in largest[method]]
+        y = [work.operations / work.result.time / 1e9 for work in largest[method]]
+        handles += axes.plot(x, y, "o", color=colours[method])
+        intensities += x
+    roof = [min(intensities) / 2, rate / bandwidth, max(intensities) * 2]
+    axes.plot(roof, [min(rate, x * bandwidth) / 1e9 for x in roof], color=palette.INK)
+    handles.append(Line2D([], [], color=palette.INK))
+    style.legend(axes, handles, [*(clipped(method, 20) for method in shown), "the limit"])
+    axes.set(xlabel="operations per byte of input", ylabel="GFLOP/s")
+    style.logarithmic(axes, "x")
+    style.logarithmic(axes, "y")
+    style.title(axes, f"{problem.name}: roofline")
+
+    caption = (
         f"This machine read memory at {units.memory(bandwidth)}/s and multiplied matrices at "
         f"{units.figure(rate / 1e9)} GFLOP/s. A method's limit is the longer of reading its input once and "
         "doing its declared operations at that rate. A share can pass 100% where the input fits in cache, "
         "or where a kernel uses wider instructions than the BLAS does."
     )
-    header = ("Method", "Tallest input", "Share of the limit", "Widest input", "Share of the limit")
-    table = Table(header, "<<><>", [row for _, row in rows])
-    return [Section("Roofline", [text, [finish(axes, problem, "roofline")], table])]
+    return Roofline(style.svg(axes.figure), caption, _table(largest, bandwidth, rate))

@@ -1,129 +1,101 @@
-"""How every plot looks, and the one colour and marker that each method keeps."""
+"""How every matplotlib figure looks, and its form as a small SVG file."""
 
 import io
+import math
 import re
 import warnings
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
+import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
-from fastreg.bench import units
-from fastreg.bench.ranking import grouped
-from fastreg.bench.results import Result
+from fastreg.bench.text import clipped
 
-from .blocks import Plot
+from .palette import GRID, INK, MUTED
 
+WIDTH, HEIGHT = 7.0, 4.3  # inches
 RC: dict[Any, Any] = {
     "text.parse_math": False,  # a name such as $x$ stays text
     "svg.fonttype": "none",
     "svg.hashsalt": "fastreg",
-    "font.size": 10.5,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
-    "axes.titlesize": 11.5,
+    "font.size": 10,
+    "font.family": ["DejaVu Sans", "sans-serif"],
+    "font.sans-serif": ["DejaVu Sans"],
+    "text.color": INK,
+    "axes.titlesize": 11,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.titlepad": 10,
+    "axes.labelcolor": MUTED,
+    "axes.edgecolor": GRID,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "grid.color": "#e6e6e6",
+    "grid.color": GRID,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.bottom": False,
+    "ytick.left": False,
 }
-COLOURS = (
-    *("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd", "#8c564b", "#e377c2", "#a8a800", "#17becf"),
-    *("#00308f", "#808080", "#e6ab02", "#00695c", "#b0005a", "#7fb8e8", "#6a1b9a", "#74c476", "#b35806"),
-    *("#ff9896", "#556b2f", "#c49cde", "#37474f"),
-)
-MARKERS = "osD^vP<>p*h"
-DASHES = {"peer": "--", "user": "-."}
 
 
-def label(text: str, most: int = 26) -> str:
-    text = "".join(character if character.isprintable() else " " for character in text)
-    return text if len(text) <= most else text[: most - 1] + "…"
+def styled() -> AbstractContextManager[None]:
+    """Draw and save within this, so that the user's own matplotlib settings neither show nor change."""
+    return matplotlib.style.context(["default", RC])
+
+
+def canvas(left: float = 0.11, right: float = 0.72, bottom: float = 0.12) -> Axes:
+    """The margin on the right holds labels."""
+    figure = Figure(figsize=(WIDTH, HEIGHT))
+    figure.subplots_adjust(left=left, right=right, bottom=bottom, top=0.9)
+    return figure.add_subplot()
+
+
+def title(axes: Axes, text: str) -> None:
+    axes.set_title(clipped(text, 64))
+
+
+def legend(axes: Axes, handles: list[Line2D], names: list[str]) -> None:
+    # The leading space keeps a name that starts with an underscore in the legend.
+    spaced = [f" {name}" for name in names]
+    axes.legend(handles, spaced, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
 
 
 def count(value: float) -> str:
-    for suffix, size in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
-        if value >= size and value % size == 0:
+    if value >= 1e9:
+        return f"1e{math.log10(value):.0f}"
+    for suffix, size in (("M", 1e6), ("k", 1e3)):
+        if value >= size:
             return f"{value / size:g}{suffix}"
     return f"{value:g}"
 
 
-class Styles:
-    """Gives each method the colour that is rarest among the methods it shares a problem with."""
-
-    def __init__(self, results: Iterable[Result]) -> None:
-        by_method = grouped(results, lambda result: result.method)
-        problems = {method: {result.problem for result in group} for method, group in by_method.items()}
-        self.kinds = {method: group[0].kind for method, group in by_method.items()}
-        self.index: dict[str, int] = {}
-        for method in (name for name in by_method if name != "auto"):
-            near = Counter(index for other, index in self.index.items() if problems[other] & problems[method])
-            self.index[method] = min(range(len(COLOURS)), key=near.__getitem__)
-
-    def colour(self, method: str) -> str:
-        return "#111111" if method == "auto" else COLOURS[self.index[method]]
-
-    def line(self, method: str, **changes: Any) -> dict[str, Any]:
-        bold = method == "auto" or self.kinds[method] == "user"
-        return {
-            "color": self.colour(method),
-            "marker": MARKERS[self.index.get(method, 0) % len(MARKERS)],
-            "markersize": 4.5,
-            "linestyle": DASHES.get(self.kinds[method], "-"),
-            "linewidth": 2.3 if bold else 1.3,
-            "zorder": 3 if bold else 2,
-            **changes,
-        }
-
-    def legend(
-        self, axes: Axes, methods: Iterable[str], extra: Iterable[Line2D] = (), **changes: Any
-    ) -> None:
-        handles = [Line2D([], [], label=label(method), **self.line(method, **changes)) for method in methods]
-        # Names are set afterwards, because a legend may drop those that start with an underscore.
-        handles += extra
-        names = [str(handle.get_label()) for handle in handles]
-        options = {"frameon": False, "fontsize": 9.5 if len(names) < 15 else 8.5, "labelspacing": 0.4}
-        legend = axes.legend(handles, ["x"] * len(names), loc="upper left", bbox_to_anchor=(1, 1), **options)
-        for text, name in zip(legend.get_texts(), names, strict=True):
-            text.set_text(name)
-
-
-def canvas(title: str, x: str, y: str) -> Axes:
-    axes = Figure(figsize=(6.8, 4.2)).add_subplot()
-    axes.figure.subplots_adjust(left=0.125, right=0.725, bottom=0.125, top=0.91)
-    axes.set(xlabel=x, ylabel=y)
-    axes.set_title(label(title, 70), loc="left")
-    return axes
-
-
-def logarithmic(axes: Axes, which: str, show: Any = count, base: int = 10) -> None:
-    """Call it after plotting: an axis that spans little gets more ticks than the powers of its base."""
+def logarithmic(axes: Axes, which: str, show: Callable[[float], str] = count) -> None:
+    """Call it after plotting: an axis that spans little gets more ticks than the powers of ten."""
     axes.set(**{f"{which}scale": "log"})
     axis = axes.xaxis if which == "x" else axes.yaxis
-    low, high = axes.get_xlim() if which == "x" else axes.get_ylim()
-    between = (1,) if high > 40 * low or base == 2 else (1, 2, 5)
-    axis.set_major_locator(LogLocator(base, between, numticks=10 if which == "y" or base == 2 else 8))
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 2, 5), numticks=9))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(lambda value, _: show(value)))
 
 
-def time_axis(axes: Axes, which: str = "y") -> None:
-    logarithmic(axes, which, units.duration)
-
-
-def finish(axes: Axes, *name: str) -> Plot:
-    figure, output = axes.figure, io.BytesIO()
-    assert isinstance(figure, Figure)
+def svg(figure: Any) -> str:
+    output = io.StringIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the reader's browser supplies the fonts
-        FigureCanvasSVG(figure).print_svg(
-            output, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        )
-    # Hundredths of a point are enough, and the indentation is most of the rest.
-    svg = re.sub(rb"(?<=[ \"]\d\d\.\d\d)\d+|(?<=[ \"]\d\d\d\.\d\d)\d+|(?m:^ +)", b"", output.getvalue())
-    return Plot(re.sub(r"[^a-z0-9_]+", "-", "-".join(name).lower())[-80:], axes.get_title("left"), svg)
+        metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        FigureCanvasSVG(figure).print_svg(output, metadata=metadata)
+
+    def shorten(tag: re.Match[str]) -> str:
+        """Hundredths of a point are enough."""
+        return " ".join(re.sub(r"(\d\.\d\d)\d+", r"\1", tag.group(1)).split())
+
+    return re.sub(r"(?:(?<=>)\s+)?(<[^>]*>)", shorten, output.getvalue())

@@ -1,65 +1,68 @@
-# mypy: disable-error-code="operator,arg-type,type-var,return-value"
-"""The map of the fastest right method over N x P, and the sizes at which the lead changes hands."""
+"""The map of the fastest method with enough digits, over N and P."""
 
-from fastreg.bench import units
-from fastreg.bench.ranking import Contest, contests, crossovers, grouped, sweep
+from typing import NamedTuple
+
+from matplotlib.lines import Line2D
+
+from fastreg.bench import advice, units
+from fastreg.bench.ranking import CASE, DEFAULT_DIGITS, Problem
 from fastreg.bench.results import Result
+from fastreg.bench.text import clipped
 
-from .blocks import Plot, Section, Table
-from .style import Styles, canvas, finish, logarithmic
-
-
-def _near(a: Result, b: Result) -> bool:
-    return max(a.n, b.n) < 2.2 * min(a.n, b.n) and max(a.p, b.p) < 1.5 * min(a.p, b.p)
+from . import style
 
 
-def _map(results: list[Result], styles: Styles, field: str) -> list[Plot]:
-    decided = [contest for contest in contests(results) if contest.right]
-    if len({c.first.n for c in decided}) < 2 or len({c.first.p for c in decided}) < 2:
-        return []
-    problem = decided[0].first.problem
-    axes = canvas(f"{problem}: fastest right method{field}, and its lead", "rows, N", "columns, P")
-    # A box that would cover another is left out, the summary's in-between sizes first.
-    spaced: list[Contest] = []
-    for contest in sorted(decided, key=lambda contest: contest.first.headline):
-        if not any(_near(contest.first, other.first) for other in spaced):
-            spaced.append(contest)
-    for contest in spaced:
-        winner = contest.first
-        box = {"boxstyle": "square,pad=0.3", "facecolor": styles.colour(winner.method), "edgecolor": "white"}
-        axes.plot(winner.n, winner.p, linestyle="none")
-        lead = f"{contest.margin:.{1 if contest.margin < 9.95 else 0}f}" if contest.margin else "only"
+class _Cell(NamedTuple):
+    n: int
+    p: int
+    winner: Result
+    lead: float | None
+
+    def covers(self, other: "_Cell") -> bool:
+        return 1 / 2.2 < self.n / other.n < 2.2 and 1 / 1.5 < self.p / other.p < 1.5
+
+
+def _cells(problem: Problem) -> list[_Cell]:
+    """One for each size of the featured data. Where two would overlap, the sweep's size stays."""
+    variant = units.variant(problem.featured.first)
+    cells: list[_Cell] = []
+    for contest in sorted(problem.contests, key=lambda contest: bool(contest.first.headline)):
+        first, eligible = contest.first, contest.eligible()
+        if eligible and first.n and first.p and first.kind != CASE and units.variant(first) == variant:
+            lead = eligible[1].time / eligible[0].time if eligible[1:] else None
+            cell = _Cell(first.n, first.p, eligible[0], lead)
+            if not any(cell.covers(other) for other in cells):
+                cells.append(cell)
+    return cells
+
+
+def draw(problem: Problem, colours: dict[str, str]) -> tuple[str, str] | None:
+    """The SVG and its caption, if both sizes were swept."""
+    cells = _cells(problem)
+    if len(problem.main_sweeps) < 2 or len(colours) < 2 or len(cells) < 4:
+        return None
+    axes = style.canvas()
+    axes.plot([cell.n for cell in cells], [cell.p for cell in cells], linestyle="none")
+    for cell in cells:
+        box = {"boxstyle": "round,pad=0.3", "facecolor": colours[cell.winner.method], "edgecolor": "white"}
+        lead = "only" if cell.lead is None else f"{cell.lead:.1f}" if cell.lead < 9.95 else f"{cell.lead:.0f}"
         axes.text(
-            winner.n, winner.p, lead, color="white", weight="bold", size=8, ha="center", va="center", bbox=box
+            cell.n, cell.p, lead, color="white", weight="bold", size=8, ha="center", va="center", bbox=box
         )
+    axes.set(xlabel="N", ylabel="P")
     axes.margins(0.07)
-    logarithmic(axes, "x")
-    logarithmic(axes, "y", base=2)
-    styles.legend(
-        axes, dict.fromkeys(c.first.method for c in spaced), marker="s", markersize=9, linestyle="none"
+    style.logarithmic(axes, "x")
+    style.logarithmic(axes, "y")
+    style.title(
+        axes, units.joined(f"{problem.name}: the fastest at each size", units.variant(cells[0].winner))
     )
-    return [finish(axes, problem, "winners" + field)]
 
+    methods = dict.fromkeys(cell.winner.method for cell in cells)
+    handles = [Line2D([], [], color=colours[m], marker="s", markersize=9, linestyle="none") for m in methods]
+    names = [f"{clipped(m, 20)}{' †' if advice.shortfalls(problem, m) else ''}" for m in methods]
+    style.legend(axes, handles, names)
 
-def winners(results: list[Result], styles: Styles) -> list[Section]:
-    plots, rows = [], []
-    synthetic = (result for result in results if result.data == "synthetic")
-    for problem, group in grouped(synthetic, lambda result: result.problem).items():
-        fields = {"": group}
-        rivals = [result for result in group if result.method != "auto"]
-        if problem == results[0].problem and 0 < len(rivals) < len(group):
-            fields[" without auto"] = rivals
-        for field, entrants in fields.items():
-            plots += _map(entrants, styles, field) if sweep(group, "p") else []
-            for axis, other in (("n", "p"), ("p", "n")):
-                series = sweep(entrants, axis)
-                for old, new, size in crossovers(series, axis):
-                    held = f" at {other.upper()} = {getattr(series[0], other):,}" * (problem != "mse")
-                    where = f"{axis.upper()} ≈ {units.figure(float(f'{size:.2g}'))}{held}"
-                    rows.append((problem + field, where, old, new))
-    if not plots and not any(sweep(group, "n") for group in grouped(results, lambda r: r.problem).values()):
-        return []
-    text = "Each box is a measured size, in the winner's colour, with the runner-up's time over the winner's."
-    table = Table(("Problem", "Crossover", "Fastest below", "Fastest above"), "<<<<", rows, "Crossover sizes")
-    ending = table if rows else "No crossover: one method leads each sweep from end to end."
-    return [Section("Who wins where", [text, plots, ending] if plots else [ending])]
+    scored = f" that keeps {DEFAULT_DIGITS} digits" if cells[0].winner.digits is not None else ""
+    caption = f"Each box has the colour of the fastest method{scored}, and holds its lead over the next."
+    flaws = advice.flaws(problem, [cell.winner for cell in cells])
+    return style.svg(axes.figure), " ".join([caption, *(f"† {flaw}" for flaw in flaws)])

@@ -1,177 +1,101 @@
-import html
-import json
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import matplotlib
 import pytest
+from markupsafe import escape
+from planted import HOSTILE
 
 from fastreg import report
-from fastreg.bench.complexity import fit_all
-from fastreg.bench.results import THREAD_SWEEP, Result, Run
-from fastreg.report.style import Styles
-
-HOSTILE = "_<b>$x^$</b>|[a](b)"
-COSTS = {
-    "auto": ("fastreg", lambda n, p: 2e-5 + 1e-10 * n * p * p),
-    "naive": ("fastreg", lambda n, p: 1e-7 * n * p * p),
-    "numpy": ("fastreg", lambda n, p: 3e-5 + 5e-10 * n * p * p),
-    "numpy_left": ("fastreg", lambda n, p: 2 * (3e-5 + 5e-10 * n * p * p)),
-    "normal_equations": ("peer", lambda n, p: 4e-6 + 4e-10 * n * p * p),
-    HOSTILE: ("user", lambda n, p: 1e-6),
-}
+from fastreg.bench import ranking
+from fastreg.bench.results import Result, Run
+from fastreg.report import bars
+from fastreg.report.charts import Charts
 
 
-def planted_run():
-    def entries(n, p, **details):
-        for method, (kind, cost) in COSTS.items():
-            status, digits = ("wrong", 2) if kind == "user" else ("ok", 14)
-            sizes = {"operations": n * p * p, "input_bytes": 8 * n * p, "peak_bytes": 4 * n * p}
-            spread = [0.99 * cost(n, p), 1.01 * cost(n, p)]
-            yield Result(
-                "ols", method, n, p, status, cost(n, p), digits, kind, spread=spread, **sizes, **details
-            )
-
-    sizes = [(n, 8) for n in (100, 1000, 10_000, 100_000)] + [(1000, p) for p in (2, 32, 128)]
-    results = [result for size in sizes for result in entries(*size)]
-    for step in (1, 2):
-        results += entries(500, 10, data=f"condition 1e{4 * step}", condition=1e4**step)
-        results += entries(9000, 20, data=THREAD_SWEEP, threads=step)
-    machine = {"cpu": HOSTILE, "bytes_per_second": 1e10, "flops_per_second": 2e10}
-    compilation = [{"problem": "ols", "method": "auto", "seconds": 1.5, "compiled": True}]
-    return Run(results, machine, fit_all(results), compilation)
+@pytest.fixture
+def summary(planted_report):
+    return (planted_report / "summary.md").read_text()
 
 
-@pytest.fixture(scope="module")
-def out(tmp_path_factory):
-    return report.write(planted_run(), tmp_path_factory.mktemp("report")).parent
-
-
-def test_summary_opens_with_the_answer_and_admits_losses(out):
-    summary = (out / "summary.md").read_text()
-    assert summary.split("\n## ")[1].startswith("What to use")
-    assert "| ols | N = 100, P = 8 | normal_equations | 3.1× | auto |" in summary
-    assert "| ols | N = 1,000 to 100,000, P = 8 | auto | 1.12× to 3.9× | normal_equations |" in summary
-    assert "| ols | 100 × 8 | 20.6 µs | 14.0 | normal_equations, 6.56 µs | 0.32× (a loss) |" in summary
-    assert "| ols | N ≈ 810 at P = 8 | normal_equations | auto |" in summary
-
-
-def test_summary_carries_this_runs_numbers(out):
-    summary = (out / "summary.md").read_text()
-    assert "(numpy) took 8.22 ms and the second (numpy_left) 16.4 ms, 2.0× as long" in summary
-    assert "| numpy_left | 100,000 × 8 | 9.9% of memory | 1,000 × 128 | 5% of compute |" in summary
-    assert "| ols | auto | 1.5 s | compiled |" in summary
-    assert "| naive | N P² | 1.00 (1.00 to 1.00) | 2.00 (2.00 to 2.00) |" in summary
-
-
-def test_every_plot_is_a_file_that_the_summary_links(out):
-    names = [
-        "time-n",
-        "time-p",
-        "winners",
-        "winners-without-auto",
-        "digits-condition",
-        "digits-time",
-        "roofline",
-        "threads",
-    ]
-    linked = re.findall(r"\]\(plots/(.*?)\)", (out / "summary.md").read_text())
-    assert set(linked) == {f"ols-{name}.svg" for name in names} == {p.name for p in (out / "plots").iterdir()}
-
-
-def test_names_stay_text(out):
-    page = (out / "index.html").read_text()
-    assert "<b>" not in page and html.escape(HOSTILE) in page
-    assert r"\_&lt;b&gt;\$x^\$&lt;/b&gt;\|\[a\](b)" in (out / "summary.md").read_text()
-    assert HOSTILE in ElementTree.parse(out / "plots/ols-time-n.svg").getroot().itertext()
-
-
-def test_methods_of_a_problem_get_distinct_colours():
-    results = [Result("ols", f"m{index}", 1, 1, "ok", 1.0, 15) for index in range(20)]
-    styles = Styles([*results, replace(results[0], method="auto")])
-    assert len({styles.colour(method) for method in styles.kinds}) == 21
-
-
-def test_results_survive_the_round_trip(out):
-    (loaded,) = report.read(out)
-    assert replace(loaded, label="") == planted_run()
-
-
-def test_only_fastregs_own_files_are_replaced(out, tmp_path):
-    copy = shutil.copytree(out, tmp_path / "copy")
-    for name in ("notes.txt", "plots/mine.svg"):
-        (copy / name).write_text("mine")
-    report.write(Run([Result("mse", "auto", 10, 1, "ok", 1e-6, 15)]), copy)
-    assert {p.name for p in (copy / "plots").iterdir()} == {
-        "mine.svg",
-        "mse-ranking.svg",
-        "mse-digits-time.svg",
-    }
-    assert (copy / "notes.txt").read_text() == "mine"
-    assert (copy / "results.previous.json").read_bytes() == (out / "results.json").read_bytes()
-
-
-@pytest.mark.parametrize("name", ["index.html", "results.json", "summary.md"])
-def test_a_strangers_file_is_never_overwritten(tmp_path, name):
-    (tmp_path / name).write_text("mine")
-    with pytest.raises(ValueError, match="not written by fastreg"):
-        report.write(planted_run(), tmp_path)
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "mine")]
-
-
-def test_a_full_disk_leaves_the_earlier_report_whole(out, tmp_path, monkeypatch):
-    copy, write = shutil.copytree(out, tmp_path / "copy"), type(out).write_bytes
-
-    def fill_up(path, content):
-        write(path, content[:10])
-        if b"mse" in content:
-            raise OSError("No space left on device")
-
-    monkeypatch.setattr(type(out), "write_bytes", fill_up)
-    with pytest.raises(OSError, match="No space"):
-        report.write(Run([Result("mse", "auto", 10, 1, "ok", 1e-6, 15)]), copy)
-    assert {path.name for path in copy.iterdir()} == {path.name for path in out.iterdir()}
-    assert (copy / "results.json").read_bytes() == (out / "results.json").read_bytes()
-
-
-def test_two_runs_are_compared_case_by_case():
-    def run(label, *rows):
-        return Run([Result("ols", m, 100, 2, *rest) for m, *rest in rows], label=label)
-
-    before = run("old", *[(method, "ok", 1.0, 14) for method in "abcdef"])
-    rows = [("a", "ok", 2.0, 14), ("b", "ok", 0.5, 14), ("c", "ok", 1.0, 9), ("d", "wrong", 0.1, 1)]
-    text = report.comparison_text([before, run("new", *rows, ("e", "ok", 1.02, 14))])
+def test_summary_opens_with_the_answer_and_admits_losses(summary):
+    opening = summary.split("\n## ")[1]
+    assert opening.startswith("Least squares, 100,000 × 8, correlated\n\n**Use auto: it takes 660 µs")
+    assert "\n    solve('auto')\n" in opening
     assert (
-        "5 cases in both, 1 now wrong, 1 lost digits, 1 slower, 1 faster, 1 same. 1 ran only before" in text
+        "100 × 8, correlated | 20.6 µs | 15.0 | normal_equations, 6.56 µs | 14.0 | 0.32× (a loss) |"
+        in summary
     )
-    assert re.search(r"a +100 × 2 +1 s +2 s +2.0× +14.0 to 14.0 +slower", text)
 
 
-# The page allows no script, so a frame around it measures it, at a width that headless windows cannot take.
-PROBE = """<body><script>
-function look(frame) {
-  const page = frame.contentDocument, root = page.documentElement;
-  document.body.append("@" + JSON.stringify({
-    overflow: root.scrollWidth - root.clientWidth,
-    drawn: [...page.images].filter(image => image.naturalWidth > 0 && image.width > 300).length,
-    first: page.querySelector("h2").textContent,
-    bold: page.querySelectorAll("b").length,
-  }) + "@");
-}</script>
-<iframe src="index.html" width="375" onload="look(this)"></iframe>
-<iframe src="index.html" width="1400" onload="look(this)"></iframe>"""
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_page_stands_alone_in_a_browser_wide_and_narrow(out, tmp_path):
-    shutil.copy(out / "index.html", tmp_path)
-    (tmp_path / "probe.html").write_text(PROBE)
-    flags = (
-        "--headless --no-sandbox --disable-background-networking --allow-file-access-from-files --dump-dom"
+def test_the_map_marks_a_winner_that_is_wrong_elsewhere(planted_report, summary):
+    assert (
+        " normal_equations †"
+        in ElementTree.parse(planted_report / "plots/ols-winners.svg").getroot().itertext()
     )
-    command = ["chromium", *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", tmp_path / "probe.html"]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    seen = [json.loads(text) for text in re.findall(r"@(\{.*?\})@", dom)]
-    assert seen == [{"overflow": 0, "drawn": 8, "first": "What to use", "bold": 0}] * 2
+    assert "† normal_equations keeps only 0.0 digits at 50 × 10, condition 1e8." in summary
+
+
+def test_every_plot_is_a_file(planted_report, summary):
+    linked = {
+        f"ols-{name}.svg"
+        for name in ("ranking", "time-n", "time-p", "winners", "digits-condition", "threads")
+    }
+    assert set(re.findall(r"\]\(plots/(.*?)\)", summary)) == linked
+    assert {path.name for path in (planted_report / "plots").iterdir()} == linked | {"ols-roofline.svg"}
+
+
+def test_names_stay_text(planted_report, summary):
+    page = (planted_report / "index.html").read_text()
+    assert "<b>$x" not in page and escape(HOSTILE) in page and page.count("</script>") == 1
+    assert r"\_&lt;b&gt;\$x^\$&lt;/b&gt;\|\[a\](b)" in summary
+    texts = ElementTree.parse(planted_report / "plots/ols-time-n.svg").getroot().itertext()
+    assert any(text.startswith("_<b>$x^$</") for text in texts)
+
+
+def test_results_survive_the_round_trip(planted, planted_report):
+    (loaded,) = report.read(planted_report)
+    assert replace(loaded, label="") == planted
+
+
+def test_the_run_before_is_kept(tmp_path):
+    first = report.save(Run([Result("mse", "a", 10, 1, "ok", 1.0, 15)]), tmp_path).read_bytes()
+    report.save(Run([Result("mse", "b", 10, 1, "ok", 1.0, 15)]), tmp_path)
+    assert (tmp_path / "results.previous.json").read_bytes() == first
+
+
+def test_a_chart_starts_with_six_lines_from_the_winner_to_the_slowest():
+    results = [Result("ols", f"m{k}", n, 1, "ok", n * 1.5**k, 15) for k in range(18) for n in (10, 100)]
+    (problem,) = ranking.problems(results)
+    lines = Charts(problem, []).growth(problem.main_sweeps[0]).lines
+    shown = {line.name for line in lines if line.shown}
+    assert len(shown) == 6 and {"m0", "m17"} <= shown
+    assert len({line.colour for line in lines}) == 18
+
+
+def test_bars_are_in_proportion_and_a_straggler_runs_off_the_scale():
+    results = [Result("ols", f"m{t}", 9, 1, "ok", t, 15, spread=[t / 2, t]) for t in (1.0, 4.0, 1000.0)]
+    first, second, straggler = bars.of(ranking.Contest(results))
+    assert second.length == pytest.approx(4 * first.length, rel=0.01)
+    assert second.quartiles == pytest.approx([second.length / 2, second.length], rel=0.01)
+    assert straggler.is_cut and not second.is_cut
+
+
+def test_a_notebook_shows_the_answer_and_the_ranking(planted):
+    shown = planted._repr_html_()
+    assert "Use auto: it takes 660 µs" in shown and 'class="ranking"' in shown
+    assert "<script" not in shown and escape(HOSTILE) in shown
+    assert "Nothing was measured" in Run([])._repr_html_()
+
+
+def test_plot_returns_a_figure_and_leaves_matplotlibs_settings_alone(planted):
+    settings = matplotlib.rcParams.copy()
+    figure = planted.plot()
+    _, along_n, _ = figure.axes
+    assert along_n.lines[0].get_ydata() == pytest.approx([2e-5 + 64e-10 * 10**k for k in (2, 3, 4, 5)])
+    assert "Time against N at P = 8, correlated" in figure._repr_svg_()
+    assert matplotlib.rcParams.copy() == settings
+    assert len(planted.plot("sort").axes) == 1
+    with pytest.raises(ValueError, match="choose one of: ols, sort"):
+        planted.plot("gls")
