@@ -26,8 +26,8 @@ class GradientDescent(LinearModel):
     epochs : int
         The most steps to take. Running out of them raises a ConvergenceWarning.
     tol : float
-        Stop once the gradient's norm is at most `tol` times its first. 0 takes exactly `epochs` steps,
-        with no warning.
+        Stop once the gradient's norm is at most `tol` times its first, and J is within a share `tol` of its
+        least value. 0 takes exactly `epochs` steps, with no warning.
     fit_intercept : bool
 
     Attributes
@@ -37,6 +37,11 @@ class GradientDescent(LinearModel):
     costs_ : ndarray of shape (n_iter_,)
         J after each epoch, in the units of y squared, summed over the targets.
     n_iter_ : int
+
+    Examples
+    --------
+    >>> GradientDescent().fit([[0], [1], [2]], [1, 3, 5]).coef_.round(6)
+    array([2.])
     """
 
     def __init__(
@@ -52,6 +57,18 @@ class GradientDescent(LinearModel):
         self.fit_intercept = fit_intercept
 
     def fit(self, X: Any, y: Any) -> Self:
+        """Descend from zero weights.
+
+        Parameters
+        ----------
+        X : array or frame of shape (N, P)
+        y : array or frame of shape (N,) or (N, K)
+
+        Examples
+        --------
+        >>> GradientDescent(learning_rate=0.5, epochs=2, tol=0, fit_intercept=False).fit([[1]], [4]).costs_
+        array([2. , 0.5])
+        """
         self._check_parameters()
         features, targets = inputs.regression(X, y)
         rate = None if self.learning_rate == "auto" else float(self.learning_rate)

@@ -1,6 +1,7 @@
 import pickle
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -170,6 +171,55 @@ def test_auto_iterates_and_warns_when_epochs_run_out(optimizer):
     assert_allclose(model.costs_[-1], np.mean((model.predict(X) - y) ** 2) / 2)
 
 
+def start_and_end(span, rows=2000):
+    rng = np.random.default_rng(0)
+    start, length = 1.7e9 + rng.uniform(0, span, rows), rng.uniform(10, 100, rows)
+    return np.c_[start, start + length], start + 4 * length + rng.normal(size=rows)
+
+
+@both
+@pytest.mark.parametrize("span", [3e7, 3e9, 3e12])
+def test_a_flat_cost_above_its_least_is_not_convergence(optimizer, span):
+    with pytest.warns(ConvergenceWarning):
+        GradientDescent(optimizer=optimizer).fit(*start_and_end(span))
+
+
+def test_nor_is_it_at_a_given_rate():
+    t = 1.7e9 + np.arange(1000.0)[:, None]
+    with pytest.warns(ConvergenceWarning, match="learning_rate='auto'"):
+        GradientDescent(learning_rate=1 / 1.7e9**2).fit(t, 1e7 + t[:, 0] - 1.7e9)
+
+
+@both
+@settings(max_examples=25)
+@given(st.integers(0, 12), st.integers(0, 7), st.booleans(), st.integers(0, 99))
+def test_convergence_means_the_least_error(optimizer, closeness, quietness, dependent, seed):
+    rng = np.random.default_rng(seed)
+    Z, noise = rng.normal(size=(40, 3)), 10.0**-quietness * rng.normal(size=40)
+    X = np.c_[Z[:, 0], Z[:, 0] + 10.0**-closeness * Z[:, 1], Z[:, 2]]
+    y = X @ SLOPES + noise
+    least = fastreg.training_mse(np.c_[X, np.ones(40)], y)
+    X = np.c_[X, 2 * X[:, 2]] if dependent else X
+    with warnings.catch_warnings(record=True, action="always", category=ConvergenceWarning) as warned:
+        error = fastreg.mse(y, GradientDescent(optimizer=optimizer, epochs=20_000).fit(X, y).predict(X))
+    assert not (warned and closeness <= 1)
+    assert warned or error <= least * 1.001
+
+
+@both
+def test_a_column_that_varies_in_its_last_digits_is_not_constant(optimizer):
+    steps = np.arange(100.0)
+    model = GradientDescent(optimizer=optimizer).fit(2.0**48 + steps[:, None], 3 * steps)
+    assert_allclose(model.coef_, [3], rtol=1e-8)
+
+
+@both
+def test_a_perfect_fit_on_dependent_timestamps_converges(optimizer):
+    X, _ = start_and_end(100)
+    X = np.c_[X, X[:, 1] - X[:, 0]]
+    assert_allclose(GradientDescent(optimizer=optimizer).fit(X, X[:, 2]).predict(X), X[:, 2], atol=1e-5)
+
+
 def test_divergence_names_the_largest_stable_rate_and_keeps_the_earlier_fit():
     X, y = np.array([[2.0], [-2.0]]), np.array([2.0, -2.0])
     model = GradientDescent(learning_rate=0.499).fit(X, y)
@@ -220,6 +270,7 @@ def test_the_ols_methods_warn_when_they_cannot_converge(method):
     assert caught[0].filename == __file__
 
 
+@pytest.mark.slow
 def test_the_ols_methods_do_not_load_scikit_learn():
     code = "import sys, fastreg; fastreg.ols([[1]], [2], method='adam'); print('sklearn' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
