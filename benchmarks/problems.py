@@ -27,7 +27,7 @@ import json
 from fastreg.catalog import PROBLEMS, cases
 found = cases(name for name in PROBLEMS if name != "dask")  # it would start a cluster for every value
 size = "{0.n}x{0.p}".format
-print(json.dumps([(c.workload.problem, c.contender.name, size(c.workload), c.skip) for c in found]))
+print(json.dumps([(c.workload.problem, c.method, size(c.workload), c.skip) for c in found]))
 """
 SKIPS = {
     (problem, method, size): reason

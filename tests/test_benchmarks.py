@@ -17,7 +17,7 @@ def as_parameter(case):
     marks = [pytest.mark.benchmark(group=f"{load.problem} {load.n}x{load.p}")]
     if case.skip:
         marks.append(pytest.mark.skip(reason=case.skip))
-    name = case.contender.name
+    name = case.method
     return pytest.param(load, name, id=f"{load.problem}-{load.n}x{load.p}-{name}", marks=marks)
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,7 @@ def test_in_the_report(project):
 
 @pytest.mark.skipif(os.name != "posix", reason="the gate needs Linux or macOS")
 def test_in_the_gate(project):
-    run(project, "-m", "fastreg", "check", "HEAD", "--filter", "ols/lu/", "--out", "checked")
+    with pytest.raises(subprocess.CalledProcessError, match="status 2"):  # a new method has no yardstick
+        run(project, "-m", "fastreg", "check", "HEAD", "--filter", "ols/lu/", "--out", "checked")
     cases = json.loads((project / "checked" / "check.json").read_text())["cases"]
     assert {(case["method"], case["verdict"]) for case in cases} == {("lu", "new")}

@@ -7,7 +7,10 @@ so it imports nothing of fastreg.
 import importlib.machinery
 import importlib.util
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 PACKAGE = Path(__file__).parents[1]
@@ -21,7 +24,7 @@ class EmptyParent:
         return importlib.machinery.ModuleSpec(name, None, is_package=True) if name == "fastreg" else None
 
 
-def import_from(name: str, location: Path) -> None:
+def import_from(name: str, location: Path) -> ModuleType:
     """Make `name` mean the package or file at `location`. Its parent package is not imported."""
     spec = importlib.util.spec_from_file_location(
         name, location / "__init__.py" if location.is_dir() else location
@@ -29,10 +32,30 @@ def import_from(name: str, location: Path) -> None:
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    return module
 
 
-def overlay(*subpackages: str) -> None:
-    """Take these subpackages, such as "bench", from the fastreg that holds this file."""
+@contextmanager
+def without_library() -> Iterator[None]:
+    """Keep `from . import x` and pickle from importing the top package, as both would.
+
+    The library is slow to import, may be broken, and must come from the revision under test.
+    """
+    stand_in = ModuleType("fastreg")
+    sys.modules.setdefault("fastreg", stand_in)
+    try:
+        yield
+    finally:
+        if sys.modules["fastreg"] is stand_in:
+            del sys.modules["fastreg"]
+
+
+def overlay(*modules: str) -> None:
+    """Import these modules, such as "bench" or "catalog.suite", from the fastreg that holds this file."""
     sys.meta_path.append(EmptyParent)
-    for name in subpackages:
-        import_from(f"fastreg.{name}", PACKAGE / name)
+    with without_library():
+        for name in modules:
+            subpackage = name.partition(".")[0]
+            if f"fastreg.{subpackage}" not in sys.modules:
+                import_from(f"fastreg.{subpackage}", PACKAGE / subpackage)
+            importlib.import_module(f"fastreg.{name}")

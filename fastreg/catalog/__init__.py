@@ -4,16 +4,17 @@ It also measures other revisions of fastreg, through `fastreg.bench.overlay`. So
 by public names alone, and imports it only inside the functions that list or call its methods.
 """
 
-from .cases import Budget, Case, Contender, bind, cases, contenders, load_function, skip_reason
+from fastreg.bench.results import WRONG_BELOW
+
+from .cases import Budget, Contender, bind, cases, contenders, skip_reason
 from .problems import PROBLEMS, Problem
-from .scoring import WRONG_BELOW, Instance
+from .scoring import Instance
 from .workloads import Workload, workloads
 
 __all__ = [
     "PROBLEMS",
     "WRONG_BELOW",
     "Budget",
-    "Case",
     "Contender",
     "Instance",
     "Problem",
@@ -21,7 +22,6 @@ __all__ = [
     "bind",
     "cases",
     "contenders",
-    "load_function",
     "skip_reason",
     "workloads",
 ]

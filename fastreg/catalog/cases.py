@@ -2,12 +2,12 @@
 
 import importlib
 import importlib.util
-import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from fastreg.bench.cases import Case
 
 from . import datasets, peers
 from .exact import MOST_COLUMNS
@@ -39,13 +39,21 @@ class Contender:
     kind: str  # "fastreg", "peer" or "user"
     cost: "Cost | None" = None
     needs: str = "numpy"
+    function: str | bytes | None = None  # a user's: its name, or its pickle
 
 
-@dataclass(frozen=True)
-class Case:
-    workload: Workload
-    contender: Contender
-    skip: str | None  # the reason, if it is not to be run
+def case_of(workload: Workload, contender: Contender) -> Case:
+    tags = [workload.data.replace(" ", "-")] * (workload.data != SYNTHETIC)
+    cost = contender.cost
+    return Case(
+        "/".join([workload.problem, contender.name, f"{workload.n}x{workload.p}", *tags]),
+        workload,
+        contender.name,
+        contender.kind,
+        contender.function,
+        operations=cost.operations(workload.n, workload.p) if cost else None,
+        interpreted=cost is None or cost.engine == "python",
+    )
 
 
 def contenders(name: str) -> list[Contender]:
@@ -90,7 +98,7 @@ def cases(
     problems: Iterable[str] = PROBLEMS, level: str = "tracked", budget: Budget | None = None
 ) -> list[Case]:
     return [
-        Case(workload, contender, skip_reason(workload, contender, budget or Budget()))
+        replace(case_of(workload, contender), skip=skip_reason(workload, contender, budget or Budget()))
         for problem in problems
         for workload in workloads(problem, level)
         for contender in contenders(problem)
@@ -108,28 +116,3 @@ def bind(problem: str, contender: str | Call, inputs: tuple[Any, ...]) -> Callab
     """The call to time, for a method's or peer's name or for any function. Warm it up with one call."""
     function = function_of(problem, contender) if isinstance(contender, str) else contender
     return partial(function, *PROBLEMS[problem].prepare(*inputs))
-
-
-def load_function(spec: str) -> Call:
-    """The function that "file.py:name" or "package.module:name" points to."""
-    source, _, name = spec.rpartition(":")
-    if not source or not name:
-        raise ValueError(f"{spec!r} names no function; write FILE.py:FUNCTION or MODULE:FUNCTION")
-    if source.endswith(".py"):
-        path = Path(source).resolve()
-        if not path.is_file():
-            raise ValueError(f"{source} does not exist; check the path")
-        sys.path.insert(0, str(path.parent))  # for the file's own imports
-        # A file named like a loaded module, such as random.py, must not replace that module.
-        label = f"{path.stem}_file" if path.stem in sys.modules else path.stem
-        found = importlib.util.spec_from_file_location(label, path)
-        assert found and found.loader
-        module = sys.modules[label] = importlib.util.module_from_spec(found)
-        found.loader.exec_module(module)
-    else:
-        sys.path.insert(0, str(Path.cwd()))
-        module = importlib.import_module(source)
-    function = getattr(module, name, None)
-    if not callable(function):
-        raise ValueError(f"{source} has no function named {name!r}; check the name after the colon")
-    return function

@@ -21,6 +21,9 @@ class Peer:
     module: str
     build: Callable[[Any], Call]
     cost: dict[str, Any]
+    description: str = ""  # one line, for the report
+    call: str = ""  # what a user types
+    lines: Call | None = None  # the function itself, where it is a few lines of ours
 
     def load(self) -> Call:
         return self.build(import_module(self.module))
@@ -31,7 +34,7 @@ def cost(engine: str, factor: float, n: int = 1, p: int = 2, copies: float = 0) 
 
 
 def _lines(function: Call, declared: dict[str, Any]) -> Peer:
-    return Peer("numpy", lambda _: function, declared)
+    return Peer("numpy", lambda _: function, declared, "A few lines of numpy or scipy.", lines=function)
 
 
 def normal_equations(X: ndarray, y: ndarray) -> ndarray:

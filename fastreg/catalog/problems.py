@@ -13,6 +13,14 @@ MILLION = 1_000_000
 
 
 @dataclass(frozen=True)
+class EstimatorUse:
+    """How a user's scikit-learn-style class takes part in a problem."""
+
+    intercept: bool = False
+    weighted: bool = False
+
+
+@dataclass(frozen=True)
 class Problem:
     title: str
     arguments: str  # what a contender is called with
@@ -29,6 +37,8 @@ class Problem:
     supplied: Callable[..., Instance] | None = None  # scores the user's own arrays
     prepare: Callable[..., tuple[Any, ...]] = lambda *inputs: inputs  # untimed: inputs -> arguments
     needs: str = "numpy"
+    estimator: EstimatorUse | None = None
+    call: str = ""  # what a user types for `auto`, where the registry does not say
 
     def input_bytes(self, n: int, p: int) -> int:
         return 8 * n * (p + 1 + n * self.dense)
@@ -76,6 +86,7 @@ PROBLEMS = {
         ),
         registry="ols",
         widest=512,
+        estimator=EstimatorUse(),
         supplied=datasets.regression_instance,
     ),
     "gls": Problem(
@@ -87,6 +98,7 @@ PROBLEMS = {
         TALL,
         registry="gls",
         widest=256,
+        estimator=EstimatorUse(weighted=True),
         supplied=datasets.regression_instance,
     ),
     "mse": Problem(
@@ -154,6 +166,8 @@ PROBLEMS = {
         lambda _: ours.fitted(ours.public("OLS")),
         peers.FIT,
         ((1460, 4), (MILLION, 20)),
+        estimator=EstimatorUse(intercept=True),
+        call="fastreg.OLS().fit(X, y)",
         cost=KERNEL,
     ),
     "predict": Problem(

@@ -6,16 +6,7 @@ from typing import Any
 
 import numpy as np
 
-MOST_DIGITS = 15.0
-WRONG_BELOW = 6.0
-
-
-def correct_digits(values: np.ndarray, expected: np.ndarray) -> float:
-    """-log10 of the largest error over the largest expected value, from 0 to 15."""
-    error = np.abs(values - expected).max() / (np.abs(expected).max() or 1.0)
-    if not error < 1:  # NaN too
-        return 0.0
-    return float(-np.log10(max(error, 10**-MOST_DIGITS)))
+from fastreg.bench.scoring import correct_digits
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from fastreg.bench import cases
+from fastreg.bench.cases import SYNTHETIC
+
 from . import datasets, synthetic
 from .problems import MILLION, PROBLEMS
 from .scoring import Instance
 
-SYNTHETIC = "synthetic"
 ROWS = tuple(lead * 10**power for power in range(2, 8) for lead in (1, 3))
 COLUMNS = tuple(2**power for power in range(1, 10))
 QUICK_PROBLEMS = ("ols", "gls", "mse", "training_mse")
@@ -16,16 +18,21 @@ FAST = ("auto", "normal_equations", "sklearnex")
 
 
 @dataclass(frozen=True)
-class Workload:
-    """One set of inputs, on which contenders are compared."""
+class Workload(cases.Workload):
+    """One problem's inputs, by their size and the name of their data."""
 
-    problem: str
     n: int
     p: int
-    data: str = SYNTHETIC
-    headline: bool = False
     only: tuple[str, ...] = ()  # the built-in contenders that take part; empty for all
     arrays: tuple[np.ndarray, ...] = field(default=(), compare=False, repr=False)  # the user's own
+
+    @property
+    def ill_conditioned(self) -> bool:
+        return self.data in datasets.CONDITIONED
+
+    @property
+    def input_bytes(self) -> int:
+        return PROBLEMS[self.problem].input_bytes(self.n, self.p)
 
     @property
     def too_wide(self) -> bool:
@@ -45,6 +52,10 @@ class Workload:
         problem = PROBLEMS[self.problem]
         if self.arrays and problem.supplied:
             return problem.supplied(*self.arrays)
+        if self.ill_conditioned and self.problem != "ols" and problem.supplied:
+            # The ill-conditioned X and y belong to `ols`; the related problems borrow them.
+            X, y = datasets.DATASETS[self.data](self.n, self.p).inputs
+            return problem.supplied(X, y, *problem.make(self.n, self.p).inputs[2:])
         if self.data != SYNTHETIC:
             return datasets.DATASETS[self.data](self.n, self.p)
         if self.too_wide and problem.supplied:

@@ -24,8 +24,9 @@ def source(line="pass"):
 
 @pytest.fixture
 def check(repository, tmp_path, monkeypatch):
-    monkeypatch.setattr(compare, "MOST_PER_CASE", 0.01)
-    monkeypatch.setattr(verdicts, "FEWEST_PAIRS", 3)
+    monkeypatch.setattr(compare, "MAX_CASE_SECONDS", 0.01)
+    monkeypatch.setattr(verdicts, "MIN_PAIRS", 3)
+    monkeypatch.setattr(verdicts, "MIN_PAIRS_IF_SLOWER", 4)
 
     def run(*arguments, function="fit.py:solve", threshold="200"):
         own = ["--with", function] if function else []
@@ -90,12 +91,12 @@ def test_a_quadratic_step_is_named_and_never_given_a_million_rows(repository, ch
     ("head", "verdict", "note"),
     [
         (source("raise NotImplementedError('a | <b> `c`')"), "broken", "NotImplementedError: a | <b>"),
-        (source("os._exit(3)"), "broken", "exit status 3"),
+        (source("os._exit(3)"), "broken", "exit code 3"),
         (source("return 'text'"), "broken", "returned str"),
-        (source("X *= 2; y *= 2"), "broken", "changed its inputs"),
+        (source("X *= 2; y *= 2"), "broken", "overwrites its inputs"),
         (source("return np.ones(X.shape[1])"), "broken", "wrong answer"),
         ("raise ValueError('at import')", "broken", "at import"),
-        ("", "removed", ""),
+        ("", "removed", "no function named"),
     ],
 )
 def test_a_head_that_does_not_work_fails(repository, check, tmp_path, head, verdict, note):
@@ -105,7 +106,7 @@ def test_a_head_that_does_not_work_fails(repository, check, tmp_path, head, verd
     assert (status, cases["solve/100x8"]["verdict"]) == (1, verdict)
     assert note in cases["solve/100x8"]["note"]
     row = (tmp_path / "out" / "check.md").read_text().splitlines()[-2].replace("\\|", "")
-    assert (row.count("|"), row.count("`")) == (8, 4 if note else 2)
+    assert (row.count("|"), row.count("`")) == (8, 4)
 
 
 def test_a_hang_is_broken(repository, check, monkeypatch):
@@ -113,7 +114,7 @@ def test_a_hang_is_broken(repository, check, monkeypatch):
     repository.commit({"fit.py": source()})
     repository.write({"fit.py": source("time.sleep(600 * (len(X) == 1000))")})
     status, cases = check("HEAD", "--filter", "/1000x8")
-    assert (status, cases["solve/1000x8"]["note"]) == (1, "no answer within 3 s")
+    assert (status, cases["solve/1000x8"]["note"]) == (1, "hung: timed out after 3 s")
 
 
 def test_the_time_limit_ends_a_run_unjudged(repository, check):
@@ -124,12 +125,12 @@ def test_the_time_limit_ends_a_run_unjudged(repository, check):
 
 def package(methods, scoring=""):
     code = f"methods = lambda problem: {methods}\nols = lambda X, y, method='auto': solve(X, y)"
-    return {"fastreg/__init__.py": source() + code, "fastreg/bench/harness/__init__.py": scoring}
+    return {"fastreg/__init__.py": source() + code, "fastreg/catalog/__init__.py": scoring}
 
 
-def test_methods_come_from_both_sides_and_the_instance_from_neither(repository, check):
+def test_methods_come_from_both_sides_and_the_catalog_from_neither(repository, check):
     repository.commit(package(["qr", "old"]))
-    repository.write(package(["qr", "young"], scoring="raise SystemExit('an instance of its own')"))
+    repository.write(package(["qr", "young"], scoring="raise SystemExit('a catalog of its own')"))
     status, cases = check("HEAD", "--problem", "ols", "--filter", "/1000x8", function=None)
     found = {case["method"]: case["verdict"] for case in cases.values() if case["method"] != "qr"}
     assert (status, found) == (1, {"old": "removed", "young": "new"})

@@ -7,18 +7,18 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from fastreg.bench.gate.compare import confirm
-from fastreg.bench.gate.plan import Case
 from fastreg.bench.gate.verdicts import Growth, Observation, Trial, exit_status, interval, judge
-from fastreg.catalog import Workload
+from fastreg.catalog import Contender, Workload
+from fastreg.catalog.cases import case_of
 
 WOBBLE = np.array([-1, 1, -0.5, 0.5, 0, -0.2, 0.2, 0, -0.6, 0.6])
 
 
 def trial(ratio=1.0, noise=0.005, n=10_000, seconds=1e-3, data="synthetic", base=None, head=None):
     return Trial(
-        Case(Workload("ols", n, 8, data), "auto"),
+        case_of(Workload("ols", n, 8, data), Contender("auto", "fastreg")),
         Observation(**{"digits": 15} | (base or {})),
-        Observation(**{"digits": 15} | (head or {})),
+        Observation(**{"digits": 15, "input_bytes": 72 * n} | (head or {})),
         [seconds] * len(WOBBLE),
         list(math.log(ratio) + noise * WOBBLE),
     )
@@ -65,6 +65,8 @@ def test_swapping_the_sides_mirrors_the_interval(values):
         (1.08, 0.2, "inconclusive", False, 0),
         (1.12, 0.2, "inconclusive", False, 2),
         (0.85, 0.3, "inconclusive", False, 0),
+        (0.85, 0.1, "inconclusive", True, 0),
+        (0.97, 0.05, "same", True, 0),
     ],
 )
 def test_speed_verdicts(ratio, noise, verdict, clear, status):
@@ -94,13 +96,19 @@ def test_a_case_without_an_interval_cannot_pass(pairs):
         ({"error": "boom", "seconds": 1}, {}, "inconclusive", 2),
         ({}, {"absent": True}, "removed", 1),
         ({}, {"error": "boom"}, "broken", 1),
-        ({"error": "boom"}, {"error": "boom"}, "broken", 1),
+        ({"error": "boom"}, {"error": "boom"}, "fails on both", 0),
+        ({"digits": 2}, {"digits": 2}, "same", 0),
         ({"absent": True, "digits": None}, {"digits": 2}, "broken", 1),
     ],
 )
 def test_cases_that_one_side_cannot_run(base, head, verdict, status):
     judgement = judged(base=base, head=head)
-    assert (judgement.verdict, exit_status([judgement])) == (verdict, status)
+    assert (judgement.verdict, exit_status([judgement, judged()])) == (verdict, status)
+
+
+@pytest.mark.parametrize(("base", "head"), [({"absent": True}, {}), ({"error": "boom"}, {"error": "boom"})])
+def test_a_run_that_compared_nothing_does_not_pass(base, head):
+    assert exit_status([judged(base=base, head=head)]) == 2
 
 
 def test_lost_digits_fail_even_a_faster_head():

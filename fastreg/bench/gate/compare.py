@@ -1,5 +1,6 @@
-"""One run of the gate: build both sides, survey every method, then time pairs until all is clear."""
+"""One comparison: build both sides, survey every case, then time pairs until all is clear."""
 
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,128 +8,154 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from fastreg.bench.gate.checkout import CannotJudge, Side
-from fastreg.bench.gate.pair import Exams, Pair
-from fastreg.bench.gate.plan import Case, Plan, plan
-from fastreg.bench.gate.survey import Survey
-from fastreg.bench.gate.verdicts import Judgement, Trial, judge, lost_digits, more_memory
-from fastreg.bench.gate.workers import Clock, Failure, OutOfTime
-from fastreg.catalog import PROBLEMS, Contender, contenders
+from fastreg.bench.gate.environments import unjudged_changes, version_changes
+from fastreg.bench.gate.pair import BASE, HEAD, Clock, OutOfTime, Pair, Testbed, fewest_turns
+from fastreg.bench.gate.profiling import profile_slower
+from fastreg.bench.gate.subject import Selection, Subject, Survey
+from fastreg.bench.gate.verdicts import (
+    MIN_PAIRS,
+    MIN_PAIRS_IF_SLOWER,
+    Judgement,
+    Trial,
+    judge,
+    lost_digits,
+    more_memory,
+)
+from fastreg.bench.remote import Failure
 
-BUILD_SECONDS, BUILD_PATIENCE, CALL_PATIENCE = 600, 120, 20
+BUILD_SECONDS, BUILD_PATIENCE, CALL_PATIENCE = 900, 120, 20
 CLOSING_SECONDS = 2  # kept back for stopping the workers and writing the results
-ROUND_SECONDS, MOST_PER_CASE = 1.0, 0.2
+ROUND_SECONDS, MAX_CASE_SECONDS = 1.0, 0.2  # of samples in one pair, for all cases and for one
+CONFIRMING_PAIRS = 3
+PROFILE_SECONDS = 15
+
+
+@dataclass(frozen=True)
+class Rules:
+    selection: Selection
+    threshold: float  # as a share, such as 0.05
+    seconds: float
+    profile: bool = True
 
 
 @dataclass
 class Comparison:
     sides: tuple[Side, Side]
-    problems: list[str]
-    functions: list[str]  # FILE:FUNCTION from the repository's root; none for fastreg's own methods
-    text: str  # only cases whose names hold it
-    threshold: float
-    seconds: float
+    subject: Subject
+    rules: Rules
     progress: Callable[[str], None]
     trials: list[Trial] = field(default_factory=list)
-    skipped: list[Case] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     pairs: int = 0
     build_seconds: float = 0
     measure_seconds: float = 0
 
     def judgements(self) -> list[Judgement]:
-        return [judge(trial, self.threshold, len(self.trials)) for trial in self.trials]
+        return [judge(trial, self.rules.threshold, len(self.trials)) for trial in self.trials]
 
     def run(self, scratch: Path) -> None:
-        exams, clock, start = Exams(scratch), Clock(BUILD_SECONDS, BUILD_PATIENCE), time.monotonic()
+        clock, start = Clock(BUILD_SECONDS, BUILD_PATIENCE), time.monotonic()
+        testbed = Testbed(self.sides, self.subject.suite.source, scratch, clock)
+        self.notes += unjudged_changes(*self.sides)
         self.progress("Building both sides")
-        with Pair(self.sides, exams, clock) as pair:
-            plans = self.build(pair)
-            self.build_seconds = time.monotonic() - start
-            clock.reset(self.seconds - CLOSING_SECONDS, CALL_PATIENCE)
-            self.progress(f"Checking answers and memory for {len(plans)} methods")
-            self.survey(pair, plans)
+        with Pair(testbed) as pair:
+            try:
+                survey = self.subject.build(pair, self.rules.selection)
+                self.note_versions(pair)
+                self.refuse_installed_copy(pair)
+            except OutOfTime:
+                raise CannotJudge(f"building took over {BUILD_SECONDS} s; narrow it with --filter") from None
+            built = time.monotonic()
+            self.build_seconds += built - start
+            clock.reset(self.rules.seconds - CLOSING_SECONDS, CALL_PATIENCE)
+            self.progress("Checking answers and memory")
+            self.read(survey, load_seconds=built - start)
         if not self.trials:
-            raise CannotJudge("neither side has any of the chosen cases; widen --filter or --problem")
+            raise CannotJudge("every chosen case is skipped, or absent from both sides")
         with suppress(OutOfTime):
+            self.confirm_other_answers(testbed)
             while unclear := self.unclear():
                 self.progress(f"Pair {self.pairs + 1}: {len(unclear)} of {len(self.trials)} cases to time")
-                with Pair(self.sides, exams, clock, self.pairs) as pair:
+                with Pair(testbed, self.pairs) as pair:
                     self.pairs += 1
                     self.measure(pair, unclear)
-        self.measure_seconds = time.monotonic() - start - self.build_seconds
+        self.measure_seconds = time.monotonic() - built
+        if self.rules.profile:
+            clock.reset(PROFILE_SECONDS, CALL_PATIENCE)
+            profile_slower(testbed, self.judgements())
 
-    def load(self, pair: Pair, what: str, *request: str) -> None:
-        """A base that fails to import is no yardstick. A head that does will show as broken."""
-        base, head = pair.at_once(lambda side: pair.workers[side].ask(*request))
-        if base and head and base.absent and head.absent:
-            hint = "check the name, and that git does not ignore the file"
-            if not self.functions:
-                hint = "to guard a function of your own, add --with FILE:FUNCTION"
-            raise CannotJudge(f"neither revision has {what}; {hint}")
-        if base and not (base.absent and self.functions):
-            raise CannotJudge(f"the base cannot import {what} ({base}); choose a base that runs here")
+    def note_versions(self, pair: Pair) -> None:
+        if self.sides[BASE].python != self.sides[HEAD].python:
+            base, head = pair.at_once(lambda side: pair.ask(side, "versions"))
+            if not isinstance(base, Failure) and not isinstance(head, Failure):
+                self.notes += version_changes(base, head)
 
-    def candidates(self, pair: Pair, problem: str) -> list[Contender]:
-        if self.functions:
-            return [Contender(spec, "user") for spec in self.functions]
-        found = {each.name: each for each in contenders(problem) if each.kind == "fastreg"}
-        if registry := PROBLEMS[problem].registry:
-            for names in pair.at_once(lambda side: pair.workers[side].ask("methods", registry)):
-                for name in [] if isinstance(names, Failure) else names:
-                    found.setdefault(name, Contender(name, "fastreg"))
-        return list(found.values())
+    def refuse_installed_copy(self, pair: Pair) -> None:
+        """A package that both sides import from one place would pass, whatever was done to it."""
+        base, head = pair.at_once(lambda side: pair.ask(side, "imported"))
+        if isinstance(base, Failure) or isinstance(head, Failure):
+            return
+        for file in self.sides[HEAD].changes_from(self.sides[BASE]):
+            name = _package_holding(file, self.sides[HEAD])
+            if name in head and head[name] == base.get(name) and not self.subject.suite.owns(file):
+                raise CannotJudge(
+                    f"{file} changed, but both sides import {name} from {Path(head[name]).parent}; "
+                    "install it with `pip install --editable`, or add --build"
+                )
 
-    def build(self, pair: Pair) -> list[Plan]:
-        """Import both sides, and compile their kernels with a first small call of each method."""
-        for spec in self.functions:
-            self.load(pair, spec, "load", spec)
-        if not self.functions:
-            self.load(pair, "the fastreg package", "load_fastreg")
-        every = [plan(problem, each) for problem in self.problems for each in self.candidates(pair, problem)]
-        plans = [each for each in every if any(self.text in case.name for case in each.timed())]
-        if not plans:
-            raise CannotJudge(
-                f"--filter {self.text!r} matches no case; names look like {every[0].rows[-1].name}"
-            )
-        for each in plans:
-            for case in (each.rows[0], *each.hard):
-                try:
-                    trial = pair.observe(case, weigh=False)
-                except OutOfTime:
+    def read(self, survey: Survey, load_seconds: float) -> None:
+        """Take the survey's trials, and refuse a suite as soon as it shows to be too large."""
+        start, pair_seconds = time.monotonic(), 0.0
+        for trial in survey.trials:
+            self.trials.append(trial)
+            if survey.count and trial.comparable:
+                pair_seconds += trial.setup_seconds + (1 + 2 * fewest_turns(trial)) * trial.effort
+                spent = time.monotonic() - start
+                if spent + MIN_PAIRS * pair_seconds > self.rules.seconds:
+                    seen = len(self.trials) + len(survey.skipped)
+                    scale = max(survey.count / seen, 1)
+                    needed = scale * spent + MIN_PAIRS_IF_SLOWER * (load_seconds + scale * pair_seconds)
                     raise CannotJudge(
-                        f"building took over {BUILD_SECONDS} s; narrow it with --filter"
-                    ) from None
-                if trial.head.error:
-                    break
-        return plans
+                        f"{survey.count} cases do not fit in {self.rules.seconds:g} s; going by the first "
+                        f"{seen}, they need --time-limit {10 * math.ceil(needed / 10)}, or choose some with --filter"
+                    )
+        self.skipped = survey.skipped
 
-    def survey(self, pair: Pair, plans: list[Plan]) -> None:
-        for each in plans:
-            survey = Survey(pair, each, self.text)
-            try:
-                found = survey.trials()
-            except OutOfTime:
-                found = [Trial(case) for case in each.timed()]
-            # A failure on the way up a ladder hides the rungs above it, so no filter may hide the failure.
-            self.trials += [trial for trial in found if self.text in trial.case.name or not trial.head.ran]
-            self.skipped += [case for case in survey.skipped if self.text in case.name]
+    def confirm_other_answers(self, testbed: Testbed) -> None:
+        """A result that differs must do so again in new processes, and the base's must not differ from itself."""
+        suspects = [trial for trial in self.trials if trial.answer_differs]
+        if not suspects:
+            return
+        with Pair(testbed.base_twice()) as twins, Pair(testbed) as pair:
+            for trial in suspects:
+                trial.unsteady = twins.observe(trial.case, weigh=False).answer_differs
+                trial.agreement = pair.observe(trial.case, weigh=False).agreement or trial.agreement
 
     def unclear(self) -> list[Trial]:
         """The trials that need another pair, with the rungs that their exponents rest on."""
         unclear = [each.trial for each in self.judgements() if each.trial.comparable and not each.clear]
-        wanted = {trial.case for trial in unclear} | {
-            tie.below.case for trial in unclear for tie in trial.growth
-        }
+        wanted = {trial.case for trial in unclear}
+        wanted |= {growth.below.case for trial in unclear for growth in trial.growth}
         return [trial for trial in self.trials if trial.case in wanted and trial.comparable]
 
     def measure(self, pair: Pair, trials: list[Trial]) -> None:
-        for trial in {(each.case.workload.problem, each.case.method): each for each in trials[::-1]}.values():
-            pair.warm(trial)
+        seconds = min(ROUND_SECONDS / len(trials), MAX_CASE_SECONDS)
+        threaded = sum(trial.case.threaded for trial in trials)
+        # Threads are the noisier, so those cases share a round of their own.
+        threaded_seconds = min(ROUND_SECONDS / max(threaded, 1), MAX_CASE_SECONDS)
         for trial in trials:
-            if self.pairs <= 3 and (lost_digits(trial) or more_memory(trial)):
+            if self.pairs <= CONFIRMING_PAIRS and (lost_digits(trial) or more_memory(trial)):
                 confirm(trial, pair.observe(trial.case, weigh=trial.head.peak_bytes is not None))
             if trial.comparable:
-                seconds = min(ROUND_SECONDS / len(trials), MOST_PER_CASE)
-                pair.sample(trial, MOST_PER_CASE if trial.case.threaded else seconds)
+                pair.sample(trial, threaded_seconds if trial.case.threaded else seconds)
+
+
+def _package_holding(file: str, side: Side) -> str | None:
+    """The top-level package of a file such as lib/mine/core.py."""
+    packages = [folder for folder in Path(file).parents if str(folder / "__init__.py") in side.files]
+    # A package that lies deeper is more likely an example or a vendored copy.
+    return packages[-1].name if packages and len(packages[-1].parts) <= 2 else None
 
 
 def confirm(trial: Trial, again: Trial) -> None:

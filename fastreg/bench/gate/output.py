@@ -3,7 +3,7 @@
 import json
 import math
 from collections import Counter
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,15 @@ from fastreg.bench import machine, units
 from fastreg.bench.folder import Folder
 from fastreg.bench.gate.checkout import Side
 from fastreg.bench.gate.compare import Comparison
-from fastreg.bench.gate.verdicts import CONFIDENCE, Judgement, exit_status
-from fastreg.bench.terminal import aligned
+from fastreg.bench.gate.environments import some
+from fastreg.bench.gate.verdicts import CONFIDENCE, Judgement, Observation, exit_status
+from fastreg.bench.text import printable, table
 
 FILES = ("check.json", "check.md")
 OUTCOMES = ("passed", "failed", "could not judge")
 HEADER = ("case", "base", "head", "ratio", "interval", "verdict", "notes")
+PROFILE_HEADER = ("case", "function", "base", "head")
+PROFILE_TITLE = "The functions whose own time grew most, for one call under a profiler:"
 
 
 def label(side: Side) -> str:
@@ -37,11 +40,15 @@ def row(judgement: Judgement) -> tuple[str, ...]:
     )
 
 
+def _is_plain(judgement: Judgement) -> bool:
+    return judgement.verdict == "same" and not judgement.fails and not judgement.note
+
+
 def split(comparison: Comparison) -> tuple[list[Judgement], list[Judgement]]:
     """The cases that need no attention, and the others, with the failing ones first."""
     judgements = sorted(comparison.judgements(), key=lambda each: (not each.fails, not each.doubtful))
-    plain = [each for each in judgements if each.verdict == "same" and not each.fails]
-    return plain, [each for each in judgements if each.verdict != "same" or each.fails]
+    plain = [each for each in judgements if _is_plain(each)]
+    return plain, [each for each in judgements if not _is_plain(each)]
 
 
 def summary(comparison: Comparison) -> list[str]:
@@ -50,28 +57,54 @@ def summary(comparison: Comparison) -> list[str]:
     counts.update(f"with {name}" for each in judgements for name in each.worse)
     lines = [
         f"{len(judgements)} cases: {', '.join(f'{count} {name}' for name, count in counts.most_common())}.",
-        f"Threshold {100 * comparison.threshold:g}%, {comparison.pairs} pairs of processes, "
+        f"Threshold {100 * comparison.rules.threshold:g}%, {comparison.pairs} pairs of processes, "
         f"{comparison.measure_seconds:.0f} s after {comparison.build_seconds:.0f} s of building. "
         f"A ratio is head over base, with a {CONFIDENCE:.0%} interval.",
     ]
-    if comparison.skipped:
-        lines.append(f"Left out {len(comparison.skipped)} sizes as too slow to time; check.json lists them.")
     if exit_status(judgements) == 2:
-        lines.append("Run it again with --filter on the inconclusive cases, or with a longer --time-limit.")
+        lines.append(
+            "Run it again with --filter on the inconclusive cases, or with a longer --time-limit."
+            if any(each.doubtful for each in judgements)
+            else "No case ran on both sides, so nothing was compared."
+        )
     return lines
+
+
+def remarks(comparison: Comparison) -> list[str]:
+    """What the run did not judge. They hold names from the code under test."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in comparison.skipped.items():
+        by_reason.setdefault(reason, []).append(name)
+    left_out = [f"Not judged ({reason}): {some(names)}." for reason, names in by_reason.items()]
+    return left_out + comparison.notes
+
+
+def profile_rows(judgements: list[Judgement]) -> list[tuple[str, ...]]:
+    return [
+        (each.trial.case.name, times.function, units.duration(times.base or None), units.duration(times.head))
+        for each in judgements
+        for times in each.trial.profile
+    ]
 
 
 def terminal(comparison: Comparison) -> str:
     plain, notable = split(comparison)
     base, head = map(label, comparison.sides)
-    table = aligned([HEADER, *map(row, plain + notable[::-1])], "<>>>><<")  # the end stays on screen
+    parts = [table(HEADER, list(map(row, plain + notable[::-1])), "<>>>><<")]  # the end stays on screen
+    if grown := profile_rows(notable):
+        parts.append(f"{PROFILE_TITLE}\n{table(PROFILE_HEADER, grown, '<<>>')}")
     outcome = OUTCOMES[exit_status(comparison.judgements())].capitalize()
-    return "\n".join([*table, "", f"{outcome}: {head} against {base}.", *summary(comparison)])
+    closing = [*remarks(comparison), f"{outcome}: {head} against {base}.", *summary(comparison)]
+    return "\n\n".join([*parts, "\n".join(map(printable, closing))])
 
 
 def code(text: str) -> str:
     """Names and error messages come from the code under test, and must stay text."""
-    return "`" + " ".join(text.split()).replace("`", "'").replace("|", "\\|") + "`" if text else ""
+    return "`" + printable(" ".join(text.split())).replace("`", "'").replace("|", "\\|") + "`" if text else ""
+
+
+def markdown_rows(rows: Iterable[Sequence[str]]) -> list[str]:
+    return ["", *("| " + " | ".join(cells) + " |" for cells in rows), ""]
 
 
 def markdown_table(judgements: list[Judgement]) -> list[str]:
@@ -79,7 +112,7 @@ def markdown_table(judgements: list[Judgement]) -> list[str]:
     for each in judgements:
         name, *figures, verdict, notes = row(each)
         rows.append((code(name), *figures, f"**{verdict}**" if each.fails else verdict, code(notes)))
-    return ["", *("| " + " | ".join(cells) + " |" for cells in rows), ""]
+    return markdown_rows(rows)
 
 
 def markdown(comparison: Comparison) -> str:
@@ -87,12 +120,22 @@ def markdown(comparison: Comparison) -> str:
     base, head = (code(label(side)) for side in comparison.sides)
     lines = [f"## fastreg check: {OUTCOMES[exit_status(comparison.judgements())]}", ""]
     lines += [f"{head} against {base}.", *summary(comparison)]
+    for remark in remarks(comparison):
+        lines += ["", code(remark)]
     if notable:
         lines += markdown_table(notable)
+    if grown := profile_rows(notable):
+        rows = [(code(case), code(function), *figures) for case, function, *figures in grown]
+        lines += ["", PROFILE_TITLE, *markdown_rows([PROFILE_HEADER, ("---", "---", "--:", "--:"), *rows])]
     if plain:
         lines += ["", f"<details><summary>{len(plain)} cases are the same</summary>"]
         lines += [*markdown_table(plain), "</details>"]
     return "\n".join(lines) + "\n"
+
+
+def side_record(seen: Observation, seconds: float | None) -> dict[str, Any]:
+    kept = {name: getattr(seen, name) for name in ("absent", "error", "digits", "peak_bytes")}
+    return kept | {"seconds": seconds}
 
 
 def record(judgement: Judgement) -> dict[str, Any]:
@@ -104,6 +147,7 @@ def record(judgement: Judgement) -> dict[str, Any]:
         "method": case.method,
         "n": case.workload.n,
         "p": case.workload.p,
+        "parameters": dict(case.workload.parameters),
         "data": case.workload.data,
         "threaded": case.threaded,
         "verdict": judgement.verdict,
@@ -113,8 +157,9 @@ def record(judgement: Judgement) -> dict[str, Any]:
         "pair_ratios": [math.exp(value) for value in trial.log_ratios],
         "worse": judgement.worse,
         "note": judgement.note,
-        "base": asdict(trial.base) | {"seconds": base_seconds},
-        "head": asdict(trial.head) | {"seconds": head_seconds},
+        "profile": [times._asdict() for times in trial.profile],
+        "base": side_record(trial.base, base_seconds),
+        "head": side_record(trial.head, head_seconds),
     }
 
 
@@ -131,12 +176,13 @@ def save_comparison(folder: Path, comparison: Comparison) -> None:
     fields = {
         "base": base,
         "head": head,
-        "threshold": comparison.threshold,
+        "threshold": comparison.rules.threshold,
         "pairs": comparison.pairs,
         "build_seconds": round(comparison.build_seconds, 1),
         "measure_seconds": round(comparison.measure_seconds, 1),
         "machine": machine.describe(machine.usable_cores()),
-        "skipped": [case.name for case in comparison.skipped],
+        "skipped": list(comparison.skipped),
+        "notes": comparison.notes,
         "cases": list(map(record, comparison.judgements())),
     }
     save(folder, exit_status(comparison.judgements()), fields, markdown(comparison))

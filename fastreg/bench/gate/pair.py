@@ -1,124 +1,224 @@
 """A fresh worker for each side, and what the gate can learn from the two about one case."""
 
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from fastreg.bench.gate import plan
+from fastreg.bench import scoring
+from fastreg.bench.answers import Score
+from fastreg.bench.cases import Case
 from fastreg.bench.gate.checkout import Side
 from fastreg.bench.gate.verdicts import Observation, Trial
-from fastreg.bench.gate.workers import Clock, Failure, Worker, share
-from fastreg.catalog import Instance, Workload
+from fastreg.bench.git import clean_environment
+from fastreg.bench.remote import Failure, Hang, Missing, Worker, lent_libraries
+from fastreg.bench.worker.settings import Placement, Revision, Settings, SuiteSource
 
+BASE, HEAD = 0, 1
 SAMPLE_SECONDS = 0.0003
-BRIEF_CALL = 0.01
+BRIEF_CALL = 0.01  # seconds; with its setup. A call this short is changed by cold caches
+LOAD_SECONDS = 120
+CLOSING_SECONDS = 2  # for a worker to tear down its suite's fixtures
+# Idle pools must sleep rather than spin through the other side's sample. glibc's thresholds are fixed
+# where they would settle, or else what one case allocates would change the speed of the next.
+VARIABLES = {
+    "OPENBLAS_THREAD_TIMEOUT": "4",
+    "OMP_WAIT_POLICY": "passive",
+    "KMP_BLOCKTIME": "0",
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**28),
+}
 
 
-class Exams:
-    """Each workload's instance, made once. Its inputs go to a file in `folder` for the workers to map."""
+class OutOfTime(Exception):
+    """The time allowed for the whole run is spent."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.made: dict[Workload, tuple[Instance, Any]] = {}
 
-    def __getitem__(self, workload: Workload) -> tuple[Instance, Any]:
-        if workload not in self.made:
-            instance = plan.instance(workload)
-            shared = share(instance.inputs, self.folder / f"inputs-{len(self.made)}")
-            self.made[workload] = Instance((), instance.expected, instance.shape, instance.view), shared
-        return self.made[workload]
+class Clock:
+    """`seconds` for everything, of which one request may take `patience`."""
+
+    def __init__(self, seconds: float, patience: float) -> None:
+        self.reset(seconds, patience)
+
+    def reset(self, seconds: float, patience: float) -> None:
+        self.end, self.patience = time.monotonic() + seconds, patience
+
+    @property
+    def left(self) -> float:
+        return self.end - time.monotonic()
+
+
+@dataclass(frozen=True)
+class Testbed:
+    """All that the pairs of one comparison have in common."""
+
+    sides: tuple[Side, Side]
+    suite: SuiteSource
+    scratch: Path
+    clock: Clock
+
+    def worker(self, index: int, seed: int) -> Worker:
+        side, scratch = self.sides[index], self.scratch / str(index)
+        # Two versions of numpy may not read each other's pickles.
+        shared = self.scratch / "inputs" if self.sides[BASE].python == self.sides[HEAD].python else None
+        for folder in filter(None, (scratch, shared)):
+            folder.mkdir(parents=True, exist_ok=True)
+        revision = Revision(str(side.repository), str(side.root), side.installed)
+        settings = Settings(
+            self.suite, str(scratch), lent_libraries(), revision, str(shared) if shared else None, seed
+        )
+        environment = clean_environment() | VARIABLES
+        environment |= {"PYTHONHASHSEED": str(seed), "TMPDIR": str(scratch)}
+        environment |= {"NUMBA_CACHE_DIR": str(side.root / ".numba")}
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or every pair would compile the copy again
+        if side.installed:
+            environment.pop("PYTHONPATH", None)
+        return Worker(settings, environment, side.python)
+
+    def base_twice(self) -> "Testbed":
+        return replace(self, sides=(self.sides[BASE], self.sides[BASE]), scratch=self.scratch / "twice")
+
+
+def fewest_turns(trial: Trial) -> int:
+    """For a brief call, one of them only warms the caches."""
+    return 5 if trial.effort < BRIEF_CALL else 2
 
 
 class Pair:
-    def __init__(self, sides: tuple[Side, Side], exams: Exams, clock: Clock, number: int = 0) -> None:
-        self.exams, self.number = exams, number
-        self.cpus = sorted(getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))(0))
-        self.workers = [Worker(side, clock) for side in sides]
+    """`number` seeds both workers, and chooses their core and who goes first."""
+
+    def __init__(self, testbed: Testbed, number: int = 0) -> None:
+        self.testbed, self.clock, self.number = testbed, testbed.clock, number
+        self.cores = sorted(getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))(0))
+        self.workers = [testbed.worker(side, seed=number + 1) for side in (BASE, HEAD)]
         self.pool = ThreadPoolExecutor(2)
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
-        for worker in self.workers:
-            worker.process.kill()  # this wakes a thread that waits for it
-        self.pool.shutdown()
-        for worker in self.workers:
-            worker.stop()
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        try:
+            if error is None:
+                self.at_once(lambda side: self.workers[side].stop(CLOSING_SECONDS))
+        finally:
+            for worker in self.workers:
+                worker.kill()
+            self.pool.shutdown()
+            for worker in self.workers:
+                worker.stop()
 
     def at_once(self, task: Callable[[int], Any]) -> list[Any]:
-        """Run `task` for side 0, the base, and side 1, the head. A Failure is returned, not raised."""
+        """Run `task` for the base and for the head. A Failure is returned, not raised."""
 
         def attempt(side: int) -> Any:
             try:
                 return task(side)
             except Failure as failure:
+                with suppress(Failure):
+                    self._close(side)
                 return failure
 
-        return list(self.pool.map(attempt, (0, 1)))
+        return list(self.pool.map(attempt, (BASE, HEAD)))
 
-    def select(self, side: int, case: plan.Case, core: int) -> None:
-        first = core % len(self.cpus)
-        cpus = self.cpus[first:] + self.cpus[:first] if case.threaded else [self.cpus[first]]
-        self.workers[side].ask(
-            "select", case.workload.problem, case.method, self.exams[case.workload][1], cpus
-        )
+    def _in_time(self, action: Callable[..., Any], patience: float, *arguments: Any) -> Any:
+        if self.clock.left <= 0:
+            raise OutOfTime
+        try:
+            return action(*arguments, timeout=min(patience, self.clock.left))
+        except Hang:
+            if self.clock.left <= 0:
+                raise OutOfTime from None
+            raise
 
-    def observe(self, case: plan.Case, weigh: bool) -> Trial:
+    def ask(self, side: int, request: str, *arguments: Any) -> Any:
+        worker = self.workers[side]
+        self._in_time(worker.start, LOAD_SECONDS)
+        own_limit = worker.opened and worker.opened[0].timeout
+        return self._in_time(worker.ask, own_limit or self.clock.patience, request, *arguments)
+
+    def _placement(self, case: Case, core: int) -> Placement:
+        first = core % len(self.cores)
+        cores = self.cores[first:] + self.cores[:first] if case.threaded else [self.cores[first]]
+        return Placement(len(cores), tuple(cores))
+
+    def _open(self, side: int, case: Case, scored: bool) -> None:
+        """On a core of this side's own, so that both can set up at once."""
+        worker = self.workers[side]
+        self._in_time(worker.start, LOAD_SECONDS)
+        patience = max(case.timeout or 0, LOAD_SECONDS)
+        self._in_time(worker.open, patience, case, self._placement(case, side), scored)
+
+    def _close(self, side: int) -> None:
+        if self.workers[side].opened:
+            self._in_time(self.workers[side].close, LOAD_SECONDS)
+
+    def observe(self, case: Case, weigh: bool) -> Trial:
         """Score each side's answer, and take a rough time and, if `weigh`, the peak memory."""
-        instance = self.exams[case.workload][0]
+        scores = [Score(), Score()]
 
         def look(side: int) -> Observation:
-            self.select(side, case, core=side)
-            ask = self.workers[side].ask
-            answer = ask("answer")
-            if objection := instance.objection(answer):
-                raise Failure(objection)
-            seconds = ask("time", 1)
-            if seconds < 0.01:
-                seconds = min(seconds, ask("time", 1), ask("time", 1))
-            peak = ask("peak_bytes") if weigh else None
-            return Observation(seconds=seconds, digits=instance.digits(answer), peak_bytes=peak)
+            start = time.monotonic()
+            self._open(side, case, scored=True)
+            setup = time.monotonic() - start
+            self.ask(side, "time", 1)
+            score = scores[side] = scoring.scored(self.ask(side, "score"))
+            if score.objection:
+                raise Failure(score.objection)
+            seconds, effort = self.ask(side, "estimate", SAMPLE_SECONDS)
+            seen = Observation(seconds=seconds, effort=effort, setup_seconds=setup, digits=score.digits)
+            if weigh and (input_bytes := self.ask(side, "input_bytes")) is not None:
+                seen.input_bytes, seen.peak_bytes = input_bytes, self.ask(side, "peak_bytes")
+            self._close(side)
+            return seen
 
-        base, head = (
-            Observation(seen.absent, None if seen.absent else str(seen))
-            if isinstance(seen, Failure)
-            else seen
-            for seen in self.at_once(look)
-        )
-        return Trial(case, base, head)
+        seen_in_base, seen_in_head = map(_observation, self.at_once(look))
+        trial = Trial(case, seen_in_base, seen_in_head)
+        base, head = scores
+        if trial.comparable and base.result and head.result and not head.expected:
+            trial.agreement = scoring.compare(head.result, base.result)
+        return trial
 
-    def warm(self, trial: Trial) -> None:
-        """Import and load kernels on two cores at once, before any sample is taken."""
+    def ready(self, case: Case) -> list[Failure | None]:
+        """Open the case and make a first call, on two cores at once. Then move both sides to one."""
 
-        def call(side: int) -> None:
-            self.select(side, trial.case, core=side)
-            self.workers[side].ask("time", 1)
+        def prepare(side: int) -> None:
+            self._open(side, case, scored=False)
+            self.ask(side, "time", 1)
+            self.ask(side, "place", self._placement(case, self.number // 2))
 
-        for observation, failure in zip((trial.base, trial.head), self.at_once(call), strict=True):
-            if failure:
-                observation.error = str(failure)
+        return self.at_once(prepare)
 
     def sample(self, trial: Trial, seconds: float) -> None:
         """Alternate the sides on one core for about `seconds`, and add this pair's ratio to `trial`."""
-        slowest = max(trial.base.seconds or 0, trial.head.seconds or 0, 1e-7)
-        calls = max(1, round(SAMPLE_SECONDS / slowest))
-        turns = max(5 if slowest < BRIEF_CALL else 3, round(seconds / (2 * calls * slowest)))
-        samples, order = np.empty((turns, 2)), (self.number % 2, 1 - self.number % 2)
-        try:
-            for side in order:
-                self.select(side, trial.case, core=self.number // 2)
-            for turn in samples:
-                for side in order:
-                    turn[side] = self.workers[side].ask("time", calls)
-        except Failure as failure:
-            (trial.base, trial.head)[side].error = str(failure)
+        for observation, failure in zip((trial.base, trial.head), self.ready(trial.case), strict=True):
+            if failure:
+                observation.error = str(failure) or "absent from a later process"
+        if not trial.comparable:
             return
-        # The first turn warms the caches. Noise only ever adds time, so the quick samples say the most.
-        base, head = np.quantile(samples[1:], 0.25, axis=0)
+        calls = max(1, round(SAMPLE_SECONDS / trial.effort))
+        order = (HEAD, BASE) if self.number % 2 else (BASE, HEAD)
+        samples: tuple[list[float], list[float]] = [], []
+        turns, end = fewest_turns(trial), time.monotonic() + seconds
+        while len(samples[BASE]) < turns or time.monotonic() < end:
+            for side in order:
+                try:
+                    samples[side].append(self.ask(side, "time", calls).seconds)
+                except Failure as failure:
+                    (trial.base, trial.head)[side].error = str(failure)
+                    return
+        # The first of several turns warms the caches. Noise only ever adds time, so quick samples say the most.
+        base, head = (np.quantile(times[1:] if len(times) > 2 else times, 0.25) for times in samples)
         trial.base_seconds.append(float(base))
         trial.log_ratios.append(float(np.log(head / base)))
+
+
+def _observation(seen: Observation | Failure) -> Observation:
+    if isinstance(seen, Missing):
+        return Observation(absent=True, why_absent=str(seen))
+    return Observation(error=str(seen)) if isinstance(seen, Failure) else seen

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from fastreg.bench.gate.plan import Case
+from fastreg.bench.cases import Case
+from fastreg.bench.results import WRONG_BELOW
+from fastreg.bench.scoring import Agreement
 from fastreg.bench.units import memory
-from fastreg.catalog import PROBLEMS, WRONG_BELOW
 
 CONFIDENCE = 0.99
 TRIM = 0.2
-FEWEST_PAIRS, FEWEST_PAIRS_IF_SLOWER = 5, 10  # a few processes in a row can be unlucky alike
+MIN_PAIRS, MIN_PAIRS_IF_SLOWER = 5, 10  # a few processes in a row can be unlucky alike
 LOST_DIGITS = 1.5
 LOST_DIGITS_ILL_CONDITIONED = 2.0  # there, summing in another order can move a whole digit
 EXPONENT_RISE = 0.25
@@ -39,10 +40,30 @@ class Observation:
     seconds: float | None = None
     digits: float | None = None
     peak_bytes: int | None = None
+    input_bytes: int = 0
+    why_absent: str = ""
+    effort: float = 0.0  # the seconds of a call with the setup that each one needs
+    setup_seconds: float = 0.0  # of the setup that each process needs
 
     @property
     def ran(self) -> bool:
         return not self.absent and not self.error
+
+    @property
+    def wrong(self) -> bool:
+        return self.digits is not None and self.digits < WRONG_BELOW
+
+
+class FunctionTimes(NamedTuple):
+    """The seconds that one profiled call spends in a function itself."""
+
+    function: str
+    base: float
+    head: float
+
+    @property
+    def growth(self) -> float:
+        return self.head - self.base
 
 
 @dataclass
@@ -55,10 +76,25 @@ class Trial:
     base_seconds: list[float] = field(default_factory=list)
     log_ratios: list[float] = field(default_factory=list)
     growth: list["Growth"] = field(default_factory=list)
+    agreement: Agreement | None = None  # of the two results, where the right one is not known
+    unsteady: bool = False  # two processes of the base disagree as well
+    profile: list[FunctionTimes] = field(default_factory=list)
 
     @property
     def comparable(self) -> bool:
         return self.base.ran and self.head.ran
+
+    @property
+    def answer_differs(self) -> bool:
+        return self.agreement is not None and self.agreement.beyond_rounding
+
+    @property
+    def effort(self) -> float:
+        return max(self.base.effort, self.head.effort)
+
+    @property
+    def setup_seconds(self) -> float:
+        return max(self.base.setup_seconds, self.head.setup_seconds)
 
     def seconds(self) -> tuple[float | None, float | None]:
         """A typical call of the base and of the head."""
@@ -90,8 +126,13 @@ class Judgement:
     doubtful: bool = False
 
     @property
+    def faults(self) -> list[str]:
+        failing = [self.verdict] if self.verdict in ("slower", "broken", "removed") else []
+        return [*failing, *self.worse]
+
+    @property
     def fails(self) -> bool:
-        return self.verdict in ("slower", "broken", "removed") or bool(self.worse)
+        return bool(self.faults)
 
 
 def interval(values: list[float], comparisons: int) -> Interval:
@@ -117,14 +158,14 @@ def speed_verdict(ratio: Interval, threshold: float) -> tuple[str, bool]:
         return "slower", ratio.low > limit
     if ratio.changed and ratio.estimate < -limit:
         return "faster", True
-    if -limit <= ratio.low and ratio.high <= limit:
+    if -limit <= ratio.estimate and ratio.high <= limit:
         return "same", True
-    return "inconclusive", False
+    return "inconclusive", ratio.high <= limit  # then it may be faster, and is surely not slower
 
 
 def lost_digits(trial: Trial) -> str | None:
     before, after = trial.base.digits, trial.head.digits
-    allowed = LOST_DIGITS_ILL_CONDITIONED if trial.case.ill_conditioned else LOST_DIGITS
+    allowed = LOST_DIGITS_ILL_CONDITIONED if trial.case.workload.ill_conditioned else LOST_DIGITS
     if before is None or after is None or before - after <= allowed:
         return None
     return f"{before:.1f} -> {after:.1f}"
@@ -132,11 +173,29 @@ def lost_digits(trial: Trial) -> str | None:
 
 def more_memory(trial: Trial) -> str | None:
     """A clear rise: a quarter of the inputs' size, a tenth of the former peak and 32 KiB, all three."""
-    before, after, load = trial.base.peak_bytes, trial.head.peak_bytes, trial.case.workload
-    inputs = PROBLEMS[load.problem].input_bytes(load.n, load.p)
+    before, after, inputs = trial.base.peak_bytes, trial.head.peak_bytes, trial.head.input_bytes
     if before is None or after is None or after - before <= max(inputs / 4, before / 10, 2**15):
         return None
-    return f"{memory(before)} -> {memory(after)}, up by {(after - before) / inputs:.1f} times the inputs"
+    scale = f", up by {(after - before) / inputs:.1f} times the inputs" if inputs else ""
+    return f"{memory(before)} -> {memory(after)}{scale}"
+
+
+def other_answer(trial: Trial) -> str | None:
+    agreement = trial.agreement
+    if agreement is None or not agreement.beyond_rounding or trial.unsteady:
+        return None
+    return agreement.objection or f"it agrees with the base's to {agreement.digits:.1f} digits"
+
+
+def _answer_note(trial: Trial) -> str:
+    if trial.head.wrong and not trial.case.workload.ill_conditioned:
+        both = " on both sides" if trial.base.wrong else ""
+        return f"a wrong answer{both}, with {trial.head.digits:.1f} correct digits"
+    if trial.unsteady:
+        return "results not compared: the base's differ from run to run"
+    if trial.agreement and trial.agreement.unread:
+        return f"results not compared: a {trial.agreement.unread} cannot be read"
+    return ""
 
 
 def higher_exponent(trial: Trial, growth: Growth, comparisons: int) -> tuple[str | None, bool]:
@@ -163,10 +222,16 @@ def higher_exponent(trial: Trial, growth: Growth, comparisons: int) -> tuple[str
 def judge(trial: Trial, threshold: float, comparisons: int) -> Judgement:
     base, head = trial.base, trial.head
     if head.absent:
-        return Judgement(trial, "removed")
+        return Judgement(trial, "removed", note=head.why_absent)
     if head.error:
-        return Judgement(trial, "broken", note=head.error + " (the base fails too)" * bool(base.error))
-    findings = {"lost digits": lost_digits(trial), "more memory": more_memory(trial)}
+        # A base that failed only after its first calls did work, unlike a head that never did.
+        both = base.error and bool(base.seconds) == bool(head.seconds)
+        return Judgement(trial, "fails on both" if both else "broken", note=head.error)
+    findings = {
+        "lost digits": lost_digits(trial),
+        "more memory": more_memory(trial),
+        "different answer": other_answer(trial),
+    }
     ratio, verdict, clear, note = None, "inconclusive", False, "the time ran out before it was measured"
     if base.error and base.seconds:
         note = f"the base ran at first, and then failed: {base.error}"
@@ -174,16 +239,16 @@ def judge(trial: Trial, threshold: float, comparisons: int) -> Judgement:
         verdict, clear, note = "new", True, f"the base failed: {base.error}" if base.error else ""
     elif trial.log_ratios:
         logs = interval(trial.log_ratios, comparisons)
-        ratio, note = logs.exp(), ""
+        ratio, note = logs.exp(), _answer_note(trial)
         verdict, clear = speed_verdict(logs, threshold)
         for growth in trial.growth:
             findings[f"higher exponent in {growth.axis.upper()}"], sure = higher_exponent(
                 trial, growth, comparisons
             )
             clear &= sure
-        clear &= len(trial.log_ratios) >= (FEWEST_PAIRS_IF_SLOWER if verdict == "slower" else FEWEST_PAIRS)
-    if head.digits is not None and head.digits < WRONG_BELOW and not trial.case.ill_conditioned:
-        verdict, clear, note = "broken", True, f"a wrong answer, with {head.digits:.1f} correct digits"
+        clear &= len(trial.log_ratios) >= (MIN_PAIRS_IF_SLOWER if verdict == "slower" else MIN_PAIRS)
+    if head.wrong and not base.wrong and not trial.case.workload.ill_conditioned:
+        verdict, clear, note = "broken", True, _answer_note(trial)
     doubtful = verdict == "inconclusive" and (
         ratio is None or len(trial.log_ratios) < 2 or ratio.estimate > 1 + 2 * threshold
     )
@@ -191,7 +256,11 @@ def judge(trial: Trial, threshold: float, comparisons: int) -> Judgement:
     return Judgement(trial, verdict, ratio, worse, note, clear, doubtful)
 
 
+def compared_nothing(judgements: list[Judgement]) -> bool:
+    return not any(judgement.ratio for judgement in judgements)
+
+
 def exit_status(judgements: list[Judgement]) -> int:
     if any(judgement.fails for judgement in judgements):
         return 1
-    return 2 if any(judgement.doubtful for judgement in judgements) else 0
+    return 2 if compared_nothing(judgements) or any(judgement.doubtful for judgement in judgements) else 0

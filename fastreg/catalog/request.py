@@ -1,6 +1,5 @@
 """Check what the user asked for, and turn it into workloads and contenders."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -8,19 +7,16 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from fastreg.catalog import PROBLEMS, Contender, Workload, contenders
-from fastreg.catalog.workloads import QUICK_PROBLEMS
+from fastreg.bench.functions import parse
+from fastreg.bench.runner import listed
+from fastreg.catalog.cases import Contender, contenders
+from fastreg.catalog.problems import PROBLEMS
+from fastreg.catalog.sizes import shapes
+from fastreg.catalog.workloads import QUICK_PROBLEMS, Workload
 
 Function = str | Callable[..., Any]
 Functions = Function | Iterable[Function] | Mapping[str, Function]
 Size = str | int | tuple[int, int]
-
-
-def listed(value: Any) -> list[Any]:
-    """None, one item or several, as a list."""
-    if value is None:
-        return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
 def choose_problems(asked: list[str], methods: list[str], *, own: bool, brief: bool) -> list[str]:
@@ -39,23 +35,15 @@ def choose_problems(asked: list[str], methods: list[str], *, own: bool, brief: b
     return problems
 
 
-def entrants(workload: Workload, methods: list[str], own: Iterable[str]) -> list[Contender]:
-    chosen = [
-        entry
-        for entry in contenders(workload.problem)
-        if entry.name in (methods or [entry.name]) and entry.name in (workload.only or [entry.name])
-    ]
-    return chosen + [Contender(name, "user") for name in own]
-
-
-def sources(functions: Functions | None, problems: list[str]) -> dict[str, str | bytes]:
+def own_contenders(functions: Functions | None, problems: list[str]) -> list[Contender]:
     """Each of the user's functions under a name of its own, in a form that a worker can load."""
     taken = {entry.name for problem in problems for entry in contenders(problem)}
     pairs = functions.items() if isinstance(functions, Mapping) else ((None, f) for f in listed(functions))
-    found: dict[str, str | bytes] = {}
+    found = []
+    source: str | bytes
     for label, function in pairs:
         if isinstance(function, str):
-            stem, source = function.rpartition(":")[2], function
+            stem, source = parse(function).call, function
         elif callable(function):
             stem = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
             try:
@@ -68,31 +56,16 @@ def sources(functions: Functions | None, problems: list[str]) -> dict[str, str |
         for number in range(2, len(taken) + 3):
             name = f"{stem} ({number})" if name in taken else name
         taken.add(name)
-        found[name] = source
+        found.append(Contender(name, "user", function=source))
     return found
-
-
-def _size(size: Size, problem: str) -> tuple[int, int]:
-    parts = listed(size)
-    if isinstance(size, str):
-        words = re.split("[x×]", re.sub(r"[_\s]|,(?=\d{3})", "", size.lower()))
-        matches = [re.fullmatch(r"(\d{1,18})(?:e(\d\d?))?", word) for word in words]
-        parts = [int(match[1]) * 10 ** int(match[2] or 0) if match else None for match in matches]
-    if problem == "mse" and len(parts) == 1:
-        parts.append(1)
-    if len(parts) != 2 or not all(isinstance(part, Integral) and 0 < int(part) < 2**62 for part in parts):
-        raise ValueError(
-            f"size {size!r} is not two positive whole numbers; write rows x columns, as in 50000x30"
-        )
-    return int(parts[0]), 1 if problem == "mse" else int(parts[1])
 
 
 def sized(problem: str, sizes: Any) -> list[Workload]:
     one_pair = isinstance(sizes, tuple) and len(sizes) == 2 and isinstance(sizes[0], Integral)
-    shapes = {_size(size, problem) for size in ([sizes] if one_pair else listed(sizes))}
-    return [
-        Workload(problem, n, p) for n, p in sorted(shapes, key=lambda shape: (shape[0] * shape[1], shape))
-    ]
+    found = {
+        shape for size in ([sizes] if one_pair else listed(sizes)) for shape in shapes(size, problem == "mse")
+    }
+    return [Workload(problem, n, p) for n, p in sorted(found, key=lambda shape: (shape[0] * shape[1], shape))]
 
 
 def supplied(problem: str, data: Sequence[Any], label: str) -> Workload:

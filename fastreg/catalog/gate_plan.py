@@ -2,36 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import starmap
 
-from fastreg.catalog import PROBLEMS, Budget, Contender, Instance, Workload, skip_reason
+from fastreg.bench.cases import SYNTHETIC, Case
+from fastreg.catalog.cases import Budget, Contender, case_of, skip_reason
+from fastreg.catalog.problems import PROBLEMS
 from fastreg.catalog.synthetic import ROWS_PER_COLUMN
-from fastreg.catalog.workloads import ROWS, SYNTHETIC
+from fastreg.catalog.workloads import ROWS, Workload
 
 # Short calls make the best pairs: both halves of a pair meet the same machine.
 TIMED, WIDE, PROBED = Budget(seconds=0.001), Budget(seconds=0.015), Budget(seconds=0.03)
-FEWEST_ROWS = 32
+MIN_ROWS = 32
 THREADED = {"ols": (10**6, 20), "gls": (10**6, 20), "training_mse": (10**6, 20), "mse": (10**7, 1)}
 CONDITIONED = ("ols", "gls", "training_mse")
-
-
-@dataclass(frozen=True)
-class Case:
-    """`method` is a name from the catalog, or FILE:FUNCTION for the user's own."""
-
-    workload: Workload
-    method: str
-    threaded: bool = False
-
-    @property
-    def ill_conditioned(self) -> bool:
-        return self.workload.data != SYNTHETIC
-
-    @property
-    def name(self) -> str:
-        load = self.workload
-        tags = [load.data.replace(" ", "-")] * self.ill_conditioned + ["threaded"] * self.threaded
-        return "/".join([load.problem, self.method, f"{load.n}x{load.p}", *tags])
 
 
 @dataclass(frozen=True)
@@ -62,6 +44,15 @@ class Plan:
         cases = [*self.timed_rows(self.rows), *self.columns[-2:], self.threaded, *self.hard]
         return list(dict.fromkeys(filter(None, cases)))
 
+    def possible(self) -> list[Case]:
+        """Those, and the cases that may take their place where a revision is slow or fails."""
+        stand_ins = map(on_all_cores, self.rows) if self.threaded else ()
+        return [*self.timed(), *self.rows, *self.columns, *stand_ins, *filter(None, [self.probe])]
+
+
+def on_all_cores(case: Case) -> Case:
+    return replace(case, name=f"{case.name}/threaded", threaded=True)
+
 
 def is_tuned(contender: Contender) -> bool:
     return contender.kind == "user" or contender.name == "auto"
@@ -71,18 +62,18 @@ def plan(name: str, contender: Contender) -> Plan:
     problem, tuned = PROBLEMS[name], is_tuned(contender)
 
     def case(n: int, p: int = problem.columns, data: str = SYNTHETIC) -> Case:
-        return Case(Workload(name, n, p, data), contender.name)
+        return case_of(Workload(name, n, p, data), contender)
 
     def affordable(budget: Budget, sizes: Iterable[tuple[int, int]]) -> list[Case]:
-        return [each for each in starmap(case, sizes) if not skip_reason(each.workload, contender, budget)]
+        return [case(n, p) for n, p in sizes if not skip_reason(Workload(name, n, p), contender, budget)]
 
     # A method that only the other revision has comes without a declared cost.
     longest = problem.longest if contender.cost or tuned else min(problem.longest, 10_000)
     most = longest if problem.registry else longest // 10  # the others run on the same kernels
     quick = affordable(TIMED, ((n, problem.columns) for n in ROWS if n <= most))
-    top = quick[-1].workload.n if quick else ROWS[0]
+    top = max((each.workload.n or 0 for each in quick), default=ROWS[0])
     decades = ROWS[ROWS.index(top) :: -2]
-    sizes = sorted({ROWS[0], *decades}) if len(decades) > 1 else [FEWEST_ROWS, top]
+    sizes = sorted({ROWS[0], *decades}) if len(decades) > 1 else [MIN_ROWS, top]
     further = affordable(PROBED, ((n, problem.columns) for n in ROWS if top < n <= min(10 * top, longest)))
     n = min(max(sizes[-2], ROWS[0]), 10_000)
     widths = (
@@ -95,17 +86,6 @@ def plan(name: str, contender: Contender) -> Plan:
         rows=[case(n) for n in sizes],
         probe=further[-1] if further else None,
         columns=affordable(WIDE, ((n, p) for p in widths)),
-        threaded=replace(threaded, threaded=True) if threaded and tuned else None,
+        threaded=on_all_cores(threaded) if threaded and tuned else None,
         hard=[case(200, 10, f"condition {condition}") for condition in conditions],
     )
-
-
-def instance(workload: Workload) -> Instance:
-    """The catalog's ill-conditioned X and y belong to `ols`; the related problems borrow them."""
-    if workload.data == SYNTHETIC or workload.problem == "ols":
-        return workload.instance()
-    arrays = (
-        replace(workload, problem="ols").instance().inputs
-        + replace(workload, data=SYNTHETIC).instance().inputs[2:]
-    )
-    return replace(workload, arrays=arrays).instance()

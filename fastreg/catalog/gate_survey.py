@@ -1,12 +1,13 @@
 """The first look at each method: does it run, is it right, and which of its sizes are worth timing?"""
 
 import math
-from dataclasses import replace
 from itertools import islice, pairwise
 
+from fastreg.bench.cases import Case
 from fastreg.bench.gate.pair import Pair
-from fastreg.bench.gate.plan import Case, Plan
+from fastreg.bench.gate.subject import USUAL_EXPONENTS, Selection
 from fastreg.bench.gate.verdicts import Growth, Trial, lost_digits, more_memory
+from fastreg.catalog.gate_plan import Plan, on_all_cores
 
 LONGEST_CALL = 0.5
 SUSPECT_RATIO = 1.3
@@ -21,28 +22,29 @@ def looks_slower(trial: Trial) -> bool:
     return (head or 0) > SUSPECT_RATIO * (base or math.inf)
 
 
-class Survey:
+class Climb:
     """Climbs one plan's ladders, so that a revision gone quadratic is never handed a million rows."""
 
-    def __init__(self, pair: Pair, plan: Plan, text: str) -> None:
-        self.pair, self.plan, self.text = pair, plan, text
+    def __init__(self, pair: Pair, plan: Plan, selection: Selection) -> None:
+        self.pair, self.plan, self.selection = pair, plan, selection
         self.seen: dict[Case, Trial] = {}
         self.reached: list[Case] = []
         self.skipped: list[Case] = []
 
     def wanted(self, *cases: Case | None) -> list[Case]:
-        return [case for case in cases if case and self.text in case.name]
+        return [case for case in cases if case and case.name in self.selection]
 
     def expected_seconds(self, case: Case) -> float:
         """Extrapolated from the top two rungs, along a line or, if that is steeper, a power."""
         if len(self.reached) < 2:
             return 0.0
         (low, before), (top, seconds) = (
-            (c.workload, slowest(self.seen[c]) or 1e-9) for c in self.reached[-2:]
+            (rung.workload.n or 1, slowest(self.seen[rung]) or 1e-9) for rung in self.reached[-2:]
         )
-        load, power = case.workload, min(math.log(seconds / before, top.n / low.n), 3)
-        linear = seconds + max(seconds - before, 0) * (load.n - top.n) / (top.n - low.n)
-        return max(linear, seconds * (load.n / top.n) ** max(power, 0)) * (load.p / top.p) ** 1.5
+        rows, widening = case.workload.n or 1, (case.workload.p or 1) / (self.reached[-1].workload.p or 1)
+        power = min(math.log(seconds / before, top / low), 3)
+        linear = seconds + max(seconds - before, 0) * (rows - top) / (top - low)
+        return max(linear, seconds * (rows / top) ** max(power, 0)) * widening**1.5
 
     def visit(self, case: Case, weigh: bool = False) -> bool:
         """Observe the case, unless it would take too long."""
@@ -76,7 +78,7 @@ class Survey:
 
     def link(self, axis: str, ladder: list[Case]) -> None:
         cost = self.plan.contender.cost
-        declared = getattr(cost, axis) if cost else {"n": 1, "p": 2}[axis]
+        declared = getattr(cost, axis) if cost else USUAL_EXPONENTS[axis]
         for low, high in pairwise([case for case in ladder if self.seen[case].head.ran][-2:]):
             self.seen[high].growth.append(Growth(axis, self.seen[low], declared))
 
@@ -99,7 +101,7 @@ class Survey:
         cases += widths[-2:]
 
         for case in self.wanted(plan.threaded) if top.head.ran else []:
-            choices = (case, replace(top.case, threaded=True))
+            choices = (case, on_all_cores(top.case))
             cases += islice((choice for choice in choices if self.visit(choice, weigh=True)), 1)
         # A method may refuse ill-conditioned data, so long as it always did.
         hard = [self.seen[case] for case in self.wanted(*plan.hard) if self.visit(case)]

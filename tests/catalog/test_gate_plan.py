@@ -1,7 +1,7 @@
 import pytest
 
-from fastreg.bench.gate.plan import instance, plan
 from fastreg.catalog import PROBLEMS, Contender, bind, contenders
+from fastreg.catalog.gate_plan import plan
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
@@ -20,5 +20,5 @@ def test_the_tuned_solver_is_timed_on_its_threaded_path_and_on_hard_data():
 
 @pytest.mark.parametrize("problem", ["ols", "gls", "training_mse"])
 def test_hard_data_poses_each_problem(problem):
-    hard = instance(plan(problem, Contender("qr", "fastreg")).hard[0].workload)
+    hard = plan(problem, Contender("qr", "fastreg")).hard[0].workload.instance()
     assert hard.digits(bind(problem, "qr", hard.inputs)()) > 9

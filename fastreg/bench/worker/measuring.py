@@ -1,0 +1,135 @@
+"""The measurements that a command can ask for while a case is open."""
+
+import cProfile
+import os
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from importlib import import_module
+
+from fastreg.bench.answers import Score
+from fastreg.bench.memory import peak_bytes, resident_rise
+from fastreg.bench.worker.call import Call, Timing
+from fastreg.bench.worker.settings import Placement
+from fastreg.bench.worker.threads import Pools, RunQueue, place_threads, settle
+
+LONG_CALL = 0.05  # seconds; such a call is not repeated for a memory figure that the first one gave
+TRACING_DRAG = 10  # what tracing memory is taken to add to a call, in calls, until it is measured
+_ENGINE = os.path.dirname(os.path.dirname(__file__))
+
+
+@dataclass
+class Compilation:
+    waits: list[float] = field(default_factory=list)  # for compiling, or for loading from the cache
+    compiles: list[float] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class FirstCall:
+    score: Score
+    seconds: float | None  # None if the call also imported or compiled something
+    peak_bytes: int | None
+    compilation: Compilation
+    condition: float | None
+    input_bytes: int | None
+
+
+@contextmanager
+def _watch_numba() -> Iterator[Compilation]:
+    compilation = Compilation()
+    with ExitStack() as timers:
+        if "numba" in sys.modules:
+            event = import_module("numba.core.event")
+            timers.enter_context(event.install_timer("numba:compiler_lock", compilation.waits.append))
+            timers.enter_context(event.install_timer("numba:compile", compilation.compiles.append))
+        yield compilation
+
+
+@dataclass
+class OpenCase:
+    method: str
+    call: Call
+    placement: Placement
+    pools: Pools
+    queue: RunQueue
+    tracing_drag: dict[str, float]  # by method; it outlives the case
+
+    def score(self) -> Score:
+        """Of the last call's result."""
+        return self.call.score(self.call.result) if self.call.score else Score()
+
+    def _digits(self) -> Score:
+        """The score, without a result that has nothing to be compared with."""
+        score = self.score()
+        self.call.result = None
+        settle()
+        return replace(score, result=None) if score.expected is None else score
+
+    def warm(self, interpreted: bool) -> FirstCall:
+        """The first call on these inputs: it may compile, and it gives the peak memory."""
+        modules = len(sys.modules)
+        with _watch_numba() as compilation, resident_rise() as rise:
+            seconds = self.call.time(1).seconds
+        settled = not compilation.waits and len(sys.modules) == modules
+        score = self._digits()
+        self.pools.apply(self.placement)
+        # A setup's memory would count in that first figure.
+        peak = rise[0] if rise and settled and seconds > LONG_CALL and not self.call.rebind else None
+        # Tracing slows a Python loop tenfold or more, so one is traced only while that costs little.
+        delay = seconds * self.tracing_drag.get(self.method, TRACING_DRAG) if interpreted else 0
+        if peak is None and (delay < LONG_CALL or seconds < LONG_CALL / TRACING_DRAG or compilation.waits):
+            start = time.perf_counter()
+            peak = self.peak_bytes()
+            if settled:
+                self.tracing_drag[self.method] = (time.perf_counter() - start) / seconds - 1
+            settle()
+        return FirstCall(
+            score, seconds if settled else None, peak, compilation, self.call.condition, self.call.input_bytes
+        )
+
+    def sample(self, seconds: float, last: float) -> tuple[float, Score]:
+        """Time calls for about `seconds`, given that the last one took `last`, and score the final answer."""
+        if last < 4 * seconds:  # refill the caches and wake the threads, as a user's loop would
+            last = self.call.time(1).effort
+        return self.call.time(max(1, int(seconds / last))).seconds, self._digits()
+
+    def place(self, placement: Placement) -> None:
+        self.placement = placement
+        self.pools.apply(placement)
+
+    def input_bytes(self) -> int | None:
+        """None where the suite's tool does not tell inputs from the rest."""
+        return self.call.input_bytes
+
+    def time(self, calls: int) -> Timing:
+        if len(self.placement.cores) > 1:
+            place_threads(self.placement.cores)
+            return self.call.time(calls)
+        return self.call.time(calls, self.queue)
+
+    def estimate(self, seconds: float) -> Timing:
+        """A rough timing, from batches that last about `seconds`."""
+        self.pools.apply(self.placement)  # the first call may have loaded a library
+        best = self.time(1)
+        for _ in range(2 if best.effort < LONG_CALL / 5 else 0):
+            best = min(best, self.time(max(1, round(seconds / best.effort))))
+        return best
+
+    def peak_bytes(self) -> int:
+        return self.call.run(peak_bytes)
+
+    def profile(self, calls: int) -> dict[tuple[str, str], float]:
+        """A call's seconds in each function, by file and name. Compiled code counts toward its caller."""
+        profiler = cProfile.Profile(builtins=False)
+        for _ in range(calls):
+            self.call.run(profiler.runcall)
+        spent: dict[tuple[str, str], float] = defaultdict(float)
+        for entry in profiler.getstats():
+            code = entry.code
+            if not isinstance(code, str) and not code.co_filename.startswith(_ENGINE):
+                name = getattr(code, "co_qualname", code.co_name)
+                spent[code.co_filename, name] += entry.inlinetime / calls
+        return dict(spent)

@@ -1,0 +1,175 @@
+"""`fastreg bench` on the catalog: which workloads and contenders a request stands for, and their run."""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from fastreg.bench.git import current_commit
+from fastreg.bench.remote import Failure
+from fastreg.bench.results import THREAD_SWEEP, ProblemInfo, Run
+from fastreg.bench.runner import (
+    CHOSEN_TIMEOUT,
+    CLOSING_SECONDS,
+    EFFORTS,
+    THOROUGH,
+    announced,
+    checked_threads,
+    listed,
+    measuring,
+)
+from fastreg.bench.timing import Step, Timer
+from fastreg.catalog import request
+from fastreg.catalog.cases import Budget, Contender, case_of, contenders, skip_reason
+from fastreg.catalog.descriptions import contender_info
+from fastreg.catalog.problems import PROBLEMS
+from fastreg.catalog.suite import SOURCE
+from fastreg.catalog.table import Table
+from fastreg.catalog.workloads import FAST, Workload, workloads
+
+BUDGETS = {"quick": Budget(0.08), "default": Budget(0.3), "full": Budget(0.5, 8e9)}
+CHOSEN_BUDGET, QUICK_CHOSEN_BUDGET = Budget(2.0, float("inf")), Budget(0.25, float("inf"))
+THREAD_SWEEP_ROWS = {"quick": 100_000, "default": 300_000, "full": 1_000_000}
+HEADLINE_SECONDS = 30.0  # the budget of `auto` and the peers at a headline size
+USER_SECONDS = 0.6  # the least budget of a user's function
+SWEEP_TIMEOUT, LOAD_SECONDS = 10, 60
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """Who takes part in a run, and what each may spend."""
+
+    methods: list[str]  # empty for all
+    own: list[Contender]
+    budget: Budget
+    threads: int
+
+    def step(self, workload: Workload, threads: int | None = None) -> Step:
+        """With `threads`, it is a step of the thread sweep."""
+        built_in = [
+            entry
+            for entry in contenders(workload.problem)
+            if entry.name in (self.methods or [entry.name]) and entry.name in (workload.only or [entry.name])
+        ]
+        cases = []
+        for contender in built_in + self.own:
+            budget = self.budget
+            if workload.headline and (contender.kind == "peer" or contender.name == "auto"):
+                budget = replace(budget, seconds=HEADLINE_SECONDS)
+            cases.append(replace(case_of(workload, contender), skip=skip_reason(workload, contender, budget)))
+        return Step(cases, threads or self.threads, THREAD_SWEEP if threads else workload.data)
+
+    def sweeps(self, problem: str, level: str) -> list[Step]:
+        steps = list(map(self.step, workloads(problem, level)))
+        if problem == "ols" and self.threads > 1:
+            counts = sorted({self.threads, *(2**power for power in range(self.threads.bit_length()))})
+            workload = Workload("ols", THREAD_SWEEP_ROWS[level], 20, only=FAST)
+            steps += [self.step(workload, count) for count in counts]
+        return steps
+
+
+def _steps(lineup: Lineup, problem: str, data: Any, sizes: Any, level: str) -> list[Step]:
+    if isinstance(data, Table):
+        return [lineup.step(request.supplied(problem, data.arguments(problem), data.name))]
+    if data is not None:
+        return [lineup.step(request.supplied(problem, data, "your data"))]
+    if sizes is not None:
+        return list(map(lineup.step, request.sized(problem, sizes)))
+    return lineup.sweeps(problem, level)
+
+
+def _describe(timer: Timer, steps: list[Step]) -> dict[str, ProblemInfo]:
+    """This also loads each of the user's functions, and so refuses a bad one before anything is timed."""
+    problems: dict[str, ProblemInfo] = {}
+    for case in (case for step in steps for case in step.cases):
+        name = case.workload.problem
+        known = problems.setdefault(name, ProblemInfo(PROBLEMS[name].title)).contenders
+        if case.method in known:
+            continue
+        if case.function is None:
+            contender = next(entry for entry in contenders(name) if entry.name == case.method)
+            known[case.method] = contender_info(name, contender)
+            continue
+        try:
+            known[case.method] = timer.worker(case.function).ask("describe", case, timeout=LOAD_SECONDS)
+        except Failure as failure:
+            raise ValueError(f"cannot use the function {case.method}: {failure}") from None
+    return problems
+
+
+def _measure(timer: Timer, steps: list[Step], progress: bool) -> None:
+    on_cluster = False
+    for step in announced(steps, progress):
+        was_on_cluster, on_cluster = on_cluster, step.cases[0].workload.problem == "dask"
+        if was_on_cluster and not on_cluster:
+            timer.stop_workers(CLOSING_SECONDS)  # an idle cluster would disturb what follows
+        timer.measure(step)
+
+
+def run(
+    problem: str | Iterable[str] | None = None,
+    *,
+    functions: request.Functions | None = None,
+    data: Sequence[Any] | Table | None = None,
+    sizes: request.Size | Sequence[request.Size] | None = None,
+    methods: str | Iterable[str] | None = None,
+    level: str = "default",
+    threads: int | None = None,
+    timeout: float | None = None,
+    progress: bool = True,
+) -> Run:
+    """Time and score fastreg's methods, their peers and your own functions.
+
+    problem: one or more of the catalog's problems, such as "ols", "gls" or "mse".
+    functions: callables, estimator classes or "file.py:name" strings, alone, in a list, or in a dict by
+        name. Each is called as f(X, y), f(X, y, weights) or f(y, y_hat), by problem, in a process of its own.
+    data: your arrays, as the tuple that those functions take, in place of generated ones.
+    sizes: (rows, columns) pairs, or strings such as "50000x30" or "1e3..1e6x8", in place of the sweeps.
+    methods: the built-in methods and peers that take part; by default all.
+    level: "quick", "default" or "full".
+    threads: for every contender alike; by default all usable cores.
+    timeout: the seconds after which one of your functions counts as hung; by default 10, or 60 at chosen
+        sizes or data.
+
+    Ctrl-C ends the run early, and returns what was measured with `interrupted` set.
+
+    >>> measured = run("ols", sizes="1000x8", methods=["auto", "qr"], progress=False)
+    >>> [result.method for result in measured.results]
+    ['auto', 'qr']
+    """
+    threads = checked_threads(level, threads, timeout)
+    if data is not None and sizes is not None:
+        raise ValueError("the data sets the size; give either data or sizes")
+    chosen, names = data is not None or sizes is not None, listed(methods)
+    brought = functions is not None or data is not None
+    problems = request.choose_problems(listed(problem), names, own=brought, brief=chosen or level == "quick")
+    own = request.own_contenders(functions, problems)
+
+    effort, budget = EFFORTS[level], BUDGETS[level]
+    if chosen:
+        effort, budget = (effort, QUICK_CHOSEN_BUDGET) if level == "quick" else (THOROUGH, CHOSEN_BUDGET)
+    effort = replace(effort, call_seconds=max(budget.seconds, USER_SECONDS))
+    spare = psutil.virtual_memory().available / (2 + 2 * len(own))
+    lineup = Lineup(names, own, replace(budget, bytes=min(budget.bytes, spare)), threads)
+    steps = [step for name in problems for step in _steps(lineup, name, data, sizes, level) if step.cases]
+
+    outcome = Run([], label=level, commit=current_commit(Path.cwd()))
+    outcome.table = data.describe() if isinstance(data, Table) else None
+    with ExitStack() as stack:
+        environment = {}
+        if level == "full" and not chosen:  # an empty cache, to measure compiling and not loading
+            environment["NUMBA_CACHE_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
+        timeout = timeout or (CHOSEN_TIMEOUT if chosen else SWEEP_TIMEOUT)
+        with measuring(outcome, SOURCE, effort, timeout, environment) as timer:
+            try:
+                timer.worker().start()
+            except Failure as failure:
+                raise OSError(f"the worker could not start: it {failure}") from None
+            outcome.problems = _describe(timer, steps)
+            outcome.machine = timer.worker().ask("machine", threads, True)
+            _measure(timer, steps, progress)
+    return outcome
