@@ -3,6 +3,7 @@
 Comparing two vectors gives a mask, which has a truth value for each lane and combines with &, | and ~.
 """
 
+import functools
 import operator
 from typing import Any
 
@@ -42,6 +43,17 @@ def get(matrix: np.ndarray, i: int, j: int) -> Any:
 @inline
 def put(matrix: np.ndarray, i: int, j: int, value: Any) -> None:
     simd.store(matrix, i, j * LANES, value)
+
+
+@inline
+def entry(matrix: np.ndarray, i: int, j: int) -> float:
+    """matrix[i, j], without the test for a negative index."""
+    return matrix[np.uintp(i), np.uintp(j)]
+
+
+@inline
+def put_lane(matrix: np.ndarray, i: int, j: int, lane: int, value: float) -> None:
+    matrix[np.uintp(i), np.uintp(j * LANES + lane)] = value
 
 
 @instruction(vector)
@@ -101,6 +113,42 @@ def gather(builder: Any, address: Any, distances: Any) -> Any:
     for lane, value in enumerate(_load_each(builder, address, distances, _DOUBLE)):
         result = builder.insert_element(result, value, _INT(lane))
     return result
+
+
+def _shuffle(builder: Any, a: Any, b: Any, picks: Any) -> Any:
+    """The lanes that are picked from those of a, followed by those of b."""
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(picks)), list(picks)))
+
+
+def _interleave(builder: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    """(a0, b0, a2, b2, ...) and (a1, b1, a3, b3, ...), which are one instruction each."""
+    evens = [lane + side for lane in range(0, LANES, 2) for side in (0, LANES)]
+    return _shuffle(builder, a, b, evens), _shuffle(builder, a, b, [lane + 1 for lane in evens])
+
+
+@instruction(types.UniTuple(vector, 2))
+def gather_two(builder: Any, address: Any, distances: Any) -> Any:
+    """What `gather` gives for the address and for 8 bytes after it, with half the loads."""
+
+    def join(parts: list[Any]) -> Any:
+        if len(parts) == 1:
+            return parts[0]
+        half = len(parts) // 2
+        return _shuffle(builder, join(parts[:half]), join(parts[half:]), range(2 * len(parts)))
+
+    twos = _load_each(builder, address, distances, ir.VectorType(_DOUBLE, 2))
+    return cgutils.pack_array(builder, _interleave(builder, join(twos[::2]), join(twos[1::2])))
+
+
+@instruction(vector)
+def totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The sum of each vector's lanes, in the first four lanes."""
+    ab, cd = builder.fadd(*_interleave(builder, a, b)), builder.fadd(*_interleave(builder, c, d))
+    parts = [
+        _shuffle(builder, ab, cd, [lane, lane + 1, LANES + lane, LANES + lane + 1] * (LANES // 4))
+        for lane in range(0, LANES, 2)
+    ]
+    return functools.reduce(builder.fadd, parts)
 
 
 @instruction(types.void)

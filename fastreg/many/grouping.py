@@ -1,14 +1,17 @@
 """Bringing each group's rows together, without moving them."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastreg.many.kernels import labels
 from fastreg.many.keys import key_columns
+from fastreg.threads import run_parts, thread_count
 
 SAME_ORDER = np.empty(0, np.intp)
 _SAMPLED_ROWS = 1024
+_MIN_PART_ROWS = 100_000
 
 
 class Grouping(NamedTuple):
@@ -64,20 +67,39 @@ def _gather(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarr
     """The order, the edges, and each group's first row."""
     rows = len(columns[0])
     if len(_run_starts([column[:_SAMPLED_ROWS] for column in columns])) > min(rows, _SAMPLED_ROWS) * 0.9:
-        numbers, first_rows = _number(columns)
+        numbers, limit = _number(columns)
     else:
         # Equal keys come in runs, so it is enough to look at the first of each.
         starts = _run_starts(columns)
         heads, edges = [column[starts] for column in columns], np.append(starts, rows)
         if (heads[0][1:] > heads[0][:-1]).all():
             return SAME_ORDER, edges, starts
-        numbers, first_runs = _number(heads)
-        if len(first_runs) == len(starts):
+        numbers, limit = _number(heads)
+        if np.bincount(numbers).max() == 1:
             return SAME_ORDER, edges, starts
-        numbers, first_rows = np.repeat(numbers, np.diff(edges)), starts[first_runs]
-    edges, order = np.append(0, np.bincount(numbers).cumsum()), np.empty(rows, np.intp)
-    labels.sort_by_number(numbers, edges[:-1].copy(), order)
-    return order, edges, first_rows
+        numbers = np.repeat(numbers, np.diff(edges))
+    order, edges = _sort(_read_only(numbers), limit)
+    return order, edges, order[edges[:-1]]
+
+
+def _sort(numbers: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
+    """A counting sort, which keeps each group's rows in their order. Each thread takes a stretch of the rows."""
+    rows = len(numbers)
+    parts = max(1, min(thread_count(), rows // max(_MIN_PART_ROWS, 4 * limit)))
+    step = -(-rows // parts)
+    counts, order = np.zeros((parts, limit), np.intp), np.empty(rows, np.intp)
+    run_parts(
+        lambda first, last: labels.count_numbers(numbers[first:last], counts[first // step]), rows, step
+    )
+    sizes = counts.sum(axis=0)
+    ends = sizes.cumsum()
+    positions = counts.cumsum(axis=0) - counts + (ends - sizes)
+    run_parts(
+        lambda first, last: labels.place_rows(numbers, first, last, positions[first // step], order),
+        rows,
+        step,
+    )
+    return order, np.append(0, ends[sizes > 0])
 
 
 def _run_starts(columns: list[np.ndarray]) -> np.ndarray:
@@ -88,12 +110,36 @@ def _run_starts(columns: list[np.ndarray]) -> np.ndarray:
     return np.flatnonzero(is_new)
 
 
-def _number(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _number(columns: list[np.ndarray]) -> tuple[np.ndarray, int]:
+    """A number for each key, the same for equal keys, and a limit that they all lie below."""
+    if (numbered := _number_by_value(columns)) is not None:
+        return numbered
     words = np.hstack([_words(column) for column in columns]) if len(columns) > 1 else _words(columns[0])
-    words = words.view()
-    words.flags.writeable = False  # so that one compiled kernel serves read-only keys too
     numbers = np.empty(len(words), np.intp)
-    return numbers, labels.number_keys(words, numbers)
+    return numbers, labels.number_keys(_read_only(words), numbers)
+
+
+def _number_by_value(columns: list[np.ndarray]) -> tuple[np.ndarray, int] | None:
+    """Whole numbers that lie close together need no hash table."""
+    if any(column.dtype.kind not in "iu" for column in columns):
+        return None
+    leasts = [int(column.min()) for column in columns]
+    spans = [int(column.max()) - least + 1 for column, least in zip(columns, leasts, strict=True)]
+    if math.prod(spans) > len(columns[0]) or max(leasts) > 2**62:
+        return None
+    digits = [c.astype(np.intp, copy=False) for c in columns]
+    digits = [digit - least if least else digit for digit, least in zip(digits, leasts, strict=True)]
+    numbers = digits[0]
+    for digit, span in zip(digits[1:], spans[1:], strict=True):
+        numbers = numbers * span + digit
+    return numbers, math.prod(spans)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """The caller's keys may be read-only. If all are, one compiled kernel serves."""
+    view = np.require(array, requirements=["C", "A"]).view()
+    view.flags.writeable = False
+    return view
 
 
 def _words(column: np.ndarray) -> np.ndarray:

@@ -143,6 +143,8 @@ def _fit_separately(layout: Layout, ranges: Ranges, results: Results) -> None:
     chosen = ranges.find(~results.is_done)
     if not len(chosen):
         return
+    if len(ranges.order) and not ranges.slides:  # the kernel fetches the next positions ahead of time
+        chosen = chosen[np.argsort(ranges.firsts[chosen], kind="stable")]
     fits, firsts, lasts = ranges.fits_of(chosen), ranges.firsts[chosen], ranges.lasts_of(chosen)
     # Parts have equal work, and depend on the sizes alone, so that no thread count changes a result.
     work = np.cumsum(lasts - firsts + (rows.p + 10)) * float(rows.width**2)

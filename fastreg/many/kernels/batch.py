@@ -8,8 +8,6 @@ from fastreg.kernels import simd
 from fastreg.kernels.jit import allocating_helper
 from fastreg.kernels.simd import LANES
 
-OVERHANG = 2  # a tile of sums may reach this far past the last column
-
 
 class Batch(NamedTuple):
     """Each entry is a vector, for `lanes.get` and `lanes.put`. A name in `_low` completes a pair of floats.
@@ -46,12 +44,11 @@ def zeros(rows: int, columns: int) -> np.ndarray:
 
 @allocating_helper
 def new_batch(p: int, width: int) -> Batch:
-    side = width + OVERHANG
     return Batch(
         p=p,
         width=width,
-        gram=zeros(side, side * LANES),
-        gram_low=zeros(side, side * LANES),
+        gram=zeros(width, width * LANES),
+        gram_low=zeros(width, width * LANES),
         L=zeros(width, p * LANES),
         L_low=zeros(width, p * LANES),
         LD=zeros(width, p * LANES),

@@ -2,14 +2,16 @@
 
 import numpy as np
 
+from fastreg.kernels import lanes, simd
 from fastreg.kernels.jit import inline, kernel
 
+_LOOK_AHEAD = 32  # rows
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, which spreads regular keys evenly
 
 
 @kernel
-def number_keys(words: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-    """Number the rows of `words` in order of first appearance, equal rows alike. Returns each number's first row."""
+def number_keys(words: np.ndarray, numbers: np.ndarray) -> int:
+    """Number the rows of `words` in order of first appearance, equal rows alike. Returns how many differ."""
     firsts, distinct, bits = np.empty(len(words), np.intp), 0, 10
     table = np.zeros(2**bits, np.intp)  # one more than a number, so that 0 is a free slot
     for row in range(len(words)):
@@ -24,7 +26,7 @@ def number_keys(words: np.ndarray, numbers: np.ndarray) -> np.ndarray:
             table = np.zeros(2**bits, np.intp)
             for number in range(distinct):
                 table[_find_slot(table, bits, words, firsts, firsts[number])] = number + 1
-    return firsts[:distinct]
+    return distinct
 
 
 @inline
@@ -48,8 +50,16 @@ def _are_equal(words: np.ndarray, a: int, b: int) -> bool:
 
 
 @kernel
-def sort_by_number(numbers: np.ndarray, next_positions: np.ndarray, order: np.ndarray) -> None:
-    """A counting sort, which keeps each group's rows in their order. It uses up `next_positions`."""
-    for row in range(len(numbers)):
-        order[next_positions[numbers[row]]] = row
-        next_positions[numbers[row]] += 1
+def count_numbers(numbers: np.ndarray, counts: np.ndarray) -> None:
+    for number in numbers:
+        counts[number] += 1
+
+
+@kernel
+def place_rows(numbers: np.ndarray, first: int, last: int, positions: np.ndarray, order: np.ndarray) -> None:
+    """Put each of those rows at its number's position in `order`, and move that position on."""
+    for row in range(first, last):
+        if row + _LOOK_AHEAD < last:
+            lanes.prefetch(simd.address_of(order) + 8 * positions[numbers[row + _LOOK_AHEAD]])
+        order[positions[numbers[row]]] = row
+        positions[numbers[row]] += 1

@@ -15,6 +15,7 @@ ADDRESS, ROW_STRIDE, COLUMN_STRIDE, COLUMNS, KIND = range(5)
 MAX_AGE = 300
 _HALVED = 0.5 ** np.arange(2 * MAX_AGE)
 _SURVEY_ROWS = 256
+_LINE = 64  # bytes in a cache line
 
 
 class Rows(NamedTuple):
@@ -47,24 +48,31 @@ def weight_at(rows: Rows, position: int, anchor: int) -> float:
 
 
 @inline
-def read_rows(rows: Rows, numbers: np.ndarray, count: int, panel: np.ndarray) -> None:
-    """Copy the rows `numbers[:count]` into the panel. The count is a multiple of LANES."""
+def read_rows(rows: Rows, numbers: np.ndarray, count: int, consecutive: int, panel: np.ndarray) -> None:
+    """Copy the rows `numbers[:count]`, of which the first `consecutive` are so. Both are multiples of LANES."""
     layout, first = rows.layout, 0
     for group in range(len(layout)):
-        address, kind = layout[group, ADDRESS], layout[group, KIND]
-        down, across, columns = (
-            layout[group, ROW_STRIDE],
-            layout[group, COLUMN_STRIDE],
-            layout[group, COLUMNS],
-        )
+        address, kind, columns = layout[group, ADDRESS], layout[group, KIND], layout[group, COLUMNS]
+        down, across = layout[group, ROW_STRIDE], layout[group, COLUMN_STRIDE]
+        done = consecutive if down == (4 if kind == simd.FLOAT32 else 8) else 0
+        if done:
+            for j in range(columns):
+                top = address + j * across + numbers[0] * down
+                for t in range(0, done, LANES):
+                    simd.store(panel, first + j, t, simd.read(top + t * down, kind))
         if kind == simd.FLOAT64:
-            for t in range(0, count, LANES):
+            paired = columns - columns % 2 if across == 8 else 0
+            for t in range(done, count, LANES):
                 distances = lanes.offsets(numbers, t, down)
-                for j in range(columns):
+                for j in range(0, paired, 2):
+                    left, right = lanes.gather_two(address + 8 * j, distances)
+                    simd.store(panel, first + j, t, left)
+                    simd.store(panel, first + j + 1, t, right)
+                for j in range(paired, columns):
                     simd.store(panel, first + j, t, lanes.gather(address + j * across, distances))
         else:
             for j in range(columns):
-                for t in range(count):
+                for t in range(done, count):
                     panel[first + j, t] = simd.read_one(address + j * across + numbers[t] * down, kind)
         first += columns
     if len(rows.shifts) or rows.hides_nan:
@@ -77,6 +85,35 @@ def read_rows(rows: Rows, numbers: np.ndarray, count: int, panel: np.ndarray) ->
                 simd.store(panel, j, t, value)
 
 
+@inline
+def prefetch_rows(rows: Rows, first: int, last: int) -> None:
+    """Start to fetch those positions from memory. They may run past the end."""
+    layout = rows.layout
+    for group in range(len(layout)):
+        address, columns = layout[group, ADDRESS], layout[group, COLUMNS]
+        down, across = layout[group, ROW_STRIDE], layout[group, COLUMN_STRIDE]
+        if len(rows.order):
+            for position in range(first, min(last, len(rows.order))):
+                _prefetch_run(address + rows.order[position] * down, columns, across)
+        elif 0 < down <= 8:
+            for j in range(columns):
+                _prefetch_run(address + j * across + first * down, last - first, down)
+        elif 0 < down <= columns * 8 + _LINE:
+            _prefetch_run(address + first * down, (last - first) * down, 1)
+
+
+@inline
+def _prefetch_run(address: int, count: int, stride: int) -> None:
+    if not 0 <= stride <= _LINE:
+        for k in range(count):
+            lanes.prefetch(address + k * stride)
+    else:
+        line, end = address // _LINE * _LINE, address + (count - 1) * stride
+        while line <= end:
+            lanes.prefetch(line)
+            line += _LINE
+
+
 @kernel
 def survey(rows: Rows, first: int, last: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """In those rows, each column's least and greatest value, and least magnitude above 0. NaN is ignored."""
@@ -86,7 +123,7 @@ def survey(rows: Rows, first: int, last: int) -> tuple[np.ndarray, np.ndarray, n
     for start in range(first, last, _SURVEY_ROWS):
         for t in range(_SURVEY_ROWS):
             numbers[t] = min(start + t, last - 1)
-        read_rows(rows, numbers, _SURVEY_ROWS, panel)
+        read_rows(rows, numbers, _SURVEY_ROWS, 0, panel)
         for t in range(0, _SURVEY_ROWS, LANES):
             for j in range(rows.width):
                 value = simd.load(panel, j, t)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastreg.kernels import lanes, precise, simd
-from fastreg.kernels.jit import inline, kernel
+from fastreg.kernels.jit import helper, inline, kernel
 from fastreg.kernels.lanes import get, put
 from fastreg.kernels.precise import Pair
 from fastreg.kernels.simd import LANES
@@ -91,7 +91,7 @@ def _is_far(rows: Rows, windows: _Windows, lane: int, start: int, end: int) -> b
     )
 
 
-@inline
+@helper
 def _restart(
     rows: Rows, windows: _Windows, lane: int, start: int, end: int, panel: Panel, batch: Batch
 ) -> None:
@@ -131,7 +131,7 @@ def _plan(change: _Change, rows: Rows, windows: _Windows, starts: np.ndarray, en
 
 @inline
 def _apply(change: _Change, rows: Rows, windows: _Windows, batch: Batch) -> None:
-    read_rows(rows, change.numbers, 2 * LANES, change.values)
+    read_rows(rows, change.numbers, 2 * LANES, 0, change.values)
     for i in range(rows.width):
         entering, leaving = _weighted(change, i, 0), _weighted(change, i, 1)
         for j in range(min(i, rows.p)):

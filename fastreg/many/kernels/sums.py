@@ -1,19 +1,19 @@
 """The Gram matrix of a range of rows, into one lane of a batch. While summing, the lanes hold neighbouring rows."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastreg.kernels import precise, simd
-from fastreg.kernels.jit import allocating_helper, helper, inline
+from fastreg.kernels import lanes, precise, simd
+from fastreg.kernels.jit import allocating_helper, inline
 from fastreg.kernels.precise import Pair
 from fastreg.kernels.simd import LANES
-from fastreg.many.kernels.batch import OVERHANG, Batch, zeros
-from fastreg.many.kernels.rows import Rows, read_rows, row_at, weight_at
+from fastreg.many.kernels.batch import Batch, zeros
+from fastreg.many.kernels.rows import Rows, prefetch_rows, read_rows, weight_at
 
 # The error of an entry, relative to the product of its columns' norms. It includes that of the factorisation.
 FLOAT_NOISE, PAIR_NOISE = 4e-16, 1e-30
+_OVERHANG = 2  # a tile of sums may reach this far past the last column
 _BLOCK = 32 * LANES  # rows that are summed in registers
 
 
@@ -26,11 +26,16 @@ class Panel(NamedTuple):
     weighted: np.ndarray  # the same array as `values`, if there are no weights
     weighted_low: np.ndarray
     norms: np.ndarray
+    sums: np.ndarray  # the block's Gram matrix
+    sums_low: np.ndarray
+    total: np.ndarray  # that of all blocks so far
+    total_low: np.ndarray
 
 
 @allocating_helper
 def new_panel(rows: Rows) -> Panel:
-    height, length = rows.width + OVERHANG, _BLOCK + 8  # rows a power of two apart would evict each other
+    height, length = rows.width + _OVERHANG, _BLOCK + 8  # rows a power of two apart would evict each other
+    side = (height // LANES + 2) * LANES
     values = zeros(height, length)
     return Panel(
         numbers=np.zeros(_BLOCK, np.intp),
@@ -38,35 +43,57 @@ def new_panel(rows: Rows) -> Panel:
         values=values,
         weighted=zeros(height, length) if len(rows.weights) else values,
         weighted_low=zeros(height, length if len(rows.weights) else 0),
-        norms=np.zeros(height),
+        norms=zeros(1, side),
+        sums=zeros(height, side),
+        sums_low=zeros(height, side),
+        total=zeros(height, side),
+        total_low=zeros(height, side),
     )
 
 
-@helper
+@inline
 def sum_range(
     rows: Rows, first: int, last: int, in_pairs: bool, panel: Panel, batch: Batch, lane: int
 ) -> None:
     """Of the positions from `first` up to `last`. Exponential weights are relative to the last of them."""
-    for i in range(rows.width):
-        for j in range(i + 1):
-            batch.gram[i, j * LANES + lane] = batch.gram_low[i, j * LANES + lane] = 0.0
     for start in range(first, last, _BLOCK):
         count = _fill(panel, rows, start, min(_BLOCK, last - start), last - 1)
         if in_pairs:
-            _add_pair_products(panel, count, len(rows.weights) > 0, batch, lane)
-        else:
-            _add_float_products(panel, count, batch, lane)
+            _find_norms(panel, rows.width, count)
+        # Later rows are fetched a few at a time between the tiles, so that neither waits for the other.
+        side = 2 if in_pairs else 3
+        tiles_down = (rows.width + side - 1) // side
+        upcoming, share = start + _BLOCK, 2 * count // (tiles_down * (tiles_down + 1)) + 1
+        for i in range(0, rows.width, side):
+            for j in range(0, i + 1, side):
+                prefetch_rows(rows, upcoming, upcoming + share)
+                upcoming += share
+                if j >= rows.p and j != i:  # no fit needs the product of one target with another
+                    continue
+                if in_pairs:
+                    _sum_pair_tile(panel, i, j, count, len(rows.weights) > 0)
+                else:
+                    _sum_float_tile(panel, i, j, count)
+        _add_block(panel, rows.width, in_pairs, start == first)
+    for i in range(rows.width):
+        for j in range(i + 1):
+            lanes.put_lane(batch.gram, i, j, lane, lanes.entry(panel.total, i, j))
+            lanes.put_lane(batch.gram_low, i, j, lane, lanes.entry(panel.total_low, i, j))
 
 
 @inline
 def _fill(panel: Panel, rows: Rows, first: int, count: int, anchor: int) -> int:
     """Returns the count, rounded up to whole vectors with rows of zeros."""
     padded = (count + LANES - 1) // LANES * LANES
-    for t in range(count):
-        panel.numbers[t] = row_at(rows, first + t)
+    if len(rows.order):
+        for t in range(count):
+            panel.numbers[t] = rows.order[first + t]
+    else:
+        for t in range(count):
+            panel.numbers[t] = first + t
     for t in range(count, padded):
         panel.numbers[t] = panel.numbers[0]
-    read_rows(rows, panel.numbers, padded, panel.values)
+    read_rows(rows, panel.numbers, padded, 0 if len(rows.order) else count - count % LANES, panel.values)
     if count < padded:
         t, real = padded - LANES, simd.ones_below(count % LANES)
         for j in range(rows.width):
@@ -83,35 +110,33 @@ def _fill(panel: Panel, rows: Rows, first: int, count: int, anchor: int) -> int:
 
 
 @inline
-def _add_entry(batch: Batch, lane: int, i: int, j: int, high: float, low: float) -> None:
-    at = j * LANES + lane
-    total, error = precise.two_sum(batch.gram[i, at], high)
-    batch.gram[i, at], batch.gram_low[i, at] = precise.two_sum(total, error + low + batch.gram_low[i, at])
+def _add_block(panel: Panel, width: int, in_pairs: bool, is_first: bool) -> None:
+    """In pairs of floats, so that errors do not grow with the number of blocks."""
+    for i in range(width):
+        for j in range(0, i + 1, LANES):
+            high = simd.load(panel.sums, i, j)
+            low = simd.load(panel.sums_low, i, j) if in_pairs else simd.splat(0.0)
+            if not is_first:
+                high, error = precise.two_sum(simd.load(panel.total, i, j), high)
+                low = low + error + simd.load(panel.total_low, i, j)
+            high, low = precise.two_sum(high, low)
+            simd.store(panel.total, i, j, high)
+            simd.store(panel.total_low, i, j, low)
 
 
 @inline
-def _is_needed(batch: Batch, i: int, j: int) -> bool:
-    """No fit needs the product of one target with another."""
-    return j < batch.p or j == i
-
-
-@inline
-def _add_float_products(panel: Panel, count: int, batch: Batch, lane: int) -> None:
-    """In tiles of 3 x 3 entries."""
+def _sum_float_tile(panel: Panel, i: int, j: int, count: int) -> None:
+    """3 x 3 entries. Each store runs on into those of later tiles."""
     zero = simd.splat(0.0)
-    for i in range(0, batch.width, 3):
-        for j in range(0, i + 1, 3):
-            if not _is_needed(batch, i, j):
-                continue
-            top = middle = bottom = (zero, zero, zero)
-            for t in range(0, count, LANES):
-                left, right = _three(panel.weighted, i, t), _three(panel.values, j, t)
-                top = _extend_three(top, left[0], right)
-                middle = _extend_three(middle, left[1], right)
-                bottom = _extend_three(bottom, left[2], right)
-            _add_three(batch, lane, i, j, top)
-            _add_three(batch, lane, i + 1, j, middle)
-            _add_three(batch, lane, i + 2, j, bottom)
+    top = middle = bottom = (zero, zero, zero)
+    for t in range(0, count, LANES):
+        left, right = _three(panel.weighted, i, t), _three(panel.values, j, t)
+        top = _extend_three(top, left[0], right)
+        middle = _extend_three(middle, left[1], right)
+        bottom = _extend_three(bottom, left[2], right)
+    simd.store(panel.sums, i, j, lanes.totals(top[0], top[1], top[2], zero))
+    simd.store(panel.sums, i + 1, j, lanes.totals(middle[0], middle[1], middle[2], zero))
+    simd.store(panel.sums, i + 2, j, lanes.totals(bottom[0], bottom[1], bottom[2], zero))
 
 
 @inline
@@ -129,48 +154,40 @@ def _extend_three(sums: Any, a: Any, b: Any) -> Any:
 
 
 @inline
-def _add_three(batch: Batch, lane: int, i: int, j: int, sums: Any) -> None:
-    _add_entry(batch, lane, i, j, simd.total(sums[0]), 0.0)
-    _add_entry(batch, lane, i, j + 1, simd.total(sums[1]), 0.0)
-    _add_entry(batch, lane, i, j + 2, simd.total(sums[2]), 0.0)
+def _find_norms(panel: Panel, width: int, count: int) -> None:
+    for j in range(0, width, 3):
+        first = second = third = simd.splat(0.0)
+        for t in range(0, count, LANES):
+            left, right = _three(panel.weighted, j, t), _three(panel.values, j, t)
+            first = simd.multiply_add(left[0], right[0], first)
+            second = simd.multiply_add(left[1], right[1], second)
+            third = simd.multiply_add(left[2], right[2], third)
+        simd.store(panel.norms, 0, j, simd.sqrt(lanes.totals(first, second, third, simd.splat(0.0))))
 
 
 @inline
-def _add_pair_products(panel: Panel, count: int, has_weights: bool, batch: Batch, lane: int) -> None:
-    """In tiles of 2 x 2 entries.
+def _sum_pair_tile(panel: Panel, i: int, j: int, count: int, has_weights: bool) -> None:
+    """2 x 2 entries.
 
     Each sum starts from an offset that its terms cannot halve or double. The change that a term makes to it is
     then an exact difference, and one more operation gives the part of the term that was rounded off.
     """
-    for j in range(batch.width):
-        squares = simd.splat(0.0)
-        for t in range(0, count, LANES):
-            squares = simd.multiply_add(
-                simd.load(panel.weighted, j, t), simd.load(panel.values, j, t), squares
-            )
-        panel.norms[j] = math.sqrt(simd.total(squares))
-    for i in range(0, batch.width, 2):
-        for j in range(0, i + 1, 2):
-            if not _is_needed(batch, i, j):
-                continue
-            top = _start(panel, i, j), _start(panel, i, j + 1)
-            bottom = _start(panel, i + 1, j), _start(panel, i + 1, j + 1)
-            for t in range(0, count, LANES):
-                right = simd.load(panel.values, j, t), simd.load(panel.values, j + 1, t)
-                top = _extend_two(top, simd.load(panel.weighted, i, t), right)
-                bottom = _extend_two(bottom, simd.load(panel.weighted, i + 1, t), right)
-                if has_weights:
-                    top = _extend_low(top, simd.load(panel.weighted_low, i, t), right)
-                    bottom = _extend_low(bottom, simd.load(panel.weighted_low, i + 1, t), right)
-            _finish(panel, batch, lane, i, j, top[0])
-            _finish(panel, batch, lane, i, j + 1, top[1])
-            _finish(panel, batch, lane, i + 1, j, bottom[0])
-            _finish(panel, batch, lane, i + 1, j + 1, bottom[1])
+    top = _start(panel, i, j), _start(panel, i, j + 1)
+    bottom = _start(panel, i + 1, j), _start(panel, i + 1, j + 1)
+    for t in range(0, count, LANES):
+        right = simd.load(panel.values, j, t), simd.load(panel.values, j + 1, t)
+        top = _extend_two(top, simd.load(panel.weighted, i, t), right)
+        bottom = _extend_two(bottom, simd.load(panel.weighted, i + 1, t), right)
+        if has_weights:
+            top = _extend_low(top, simd.load(panel.weighted_low, i, t), right)
+            bottom = _extend_low(bottom, simd.load(panel.weighted_low, i + 1, t), right)
+    _finish_two(panel, i, j, top)
+    _finish_two(panel, i + 1, j, bottom)
 
 
 @inline
 def _start(panel: Panel, i: int, j: int) -> Pair:
-    return simd.splat(3 * panel.norms[i] * panel.norms[j]), simd.splat(0.0)
+    return simd.splat(3 * lanes.entry(panel.norms, 0, i) * lanes.entry(panel.norms, 0, j)), simd.splat(0.0)
 
 
 @inline
@@ -191,6 +208,9 @@ def _extend_low(sums: Any, a_low: Any, b: Any) -> Any:
 
 
 @inline
-def _finish(panel: Panel, batch: Batch, lane: int, i: int, j: int, total: Pair) -> None:
-    # The high parts are multiples of the offset's last place, so their sum is exact too.
-    _add_entry(batch, lane, i, j, simd.total(total[0] - _start(panel, i, j)[0]), simd.total(total[1]))
+def _finish_two(panel: Panel, i: int, j: int, sums: Any) -> None:
+    first, second, zero = sums[0], sums[1], simd.splat(0.0)
+    # The high parts are multiples of the offset's last place, so their totals are exact too.
+    highs = first[0] - _start(panel, i, j)[0], second[0] - _start(panel, i, j + 1)[0]
+    simd.store(panel.sums, i, j, lanes.totals(highs[0], highs[1], zero, zero))
+    simd.store(panel.sums_low, i, j, lanes.totals(first[1], second[1], zero, zero))
