@@ -159,6 +159,14 @@ def prefetch(builder: Any, address: Any) -> None:
     builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), arguments)
 
 
+@instruction(types.void)
+def stay_rolled(builder: Any, _counter: Any) -> None:
+    """Keep LLVM from unrolling the loop that holds this, which would spill registers or outweigh a short loop."""
+    signature = ir.FunctionType(ir.VoidType(), [])
+    nothing = cgutils.get_or_insert_function(builder.module, signature, "llvm.sideeffect")
+    builder.call(nothing, [], attrs=["convergent"])
+
+
 def _define_comparison(symbol: Any, sign: str) -> None:
     """As for floats, it is false where either side is NaN."""
     type_callable(symbol)(lambda _context: lambda a, b: mask if a == b == vector else None)

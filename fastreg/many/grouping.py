@@ -1,16 +1,19 @@
 """Bringing each group's rows together, without moving them."""
 
 import math
+import operator
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastreg.many.kernels import labels
 from fastreg.many.keys import key_columns
-from fastreg.threads import run_parts, thread_count
+from fastreg.threads import reduce_parts, run_parts, thread_count
 
 SAME_ORDER = np.empty(0, np.intp)
 _SAMPLED_ROWS = 1024
+_COMPARED_ROWS = 500_000  # in each part
 _MIN_PART_ROWS = 100_000
 
 
@@ -103,11 +106,13 @@ def _sort(numbers: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _run_starts(columns: list[np.ndarray]) -> np.ndarray:
-    is_new = np.ones(len(columns[0]), bool)
-    np.not_equal(columns[0][1:], columns[0][:-1], out=is_new[1:])
-    for column in columns[1:]:
-        is_new[1:] |= column[1:] != column[:-1]
-    return np.flatnonzero(is_new)
+    """The rows whose key differs from that of the row before."""
+
+    def find(first: int, last: int) -> list[np.ndarray]:
+        changes = (column[first + 1 : last + 1] != column[first:last] for column in columns)
+        return [reduce(operator.or_, changes).nonzero()[0] + (first + 1)]
+
+    return np.concatenate([[0], *reduce_parts(find, len(columns[0]) - 1, _COMPARED_ROWS, operator.add)])
 
 
 def _number(columns: list[np.ndarray]) -> tuple[np.ndarray, int]:

@@ -146,18 +146,22 @@ def _fit_separately(layout: Layout, ranges: Ranges, results: Results) -> None:
     if len(ranges.order) and not ranges.slides:  # the kernel fetches the next positions ahead of time
         chosen = chosen[np.argsort(ranges.firsts[chosen], kind="stable")]
     fits, firsts, lasts = ranges.fits_of(chosen), ranges.firsts[chosen], ranges.lasts_of(chosen)
-    # Parts have equal work, and depend on the sizes alone, so that no thread count changes a result.
-    work = np.cumsum(lasts - firsts + (rows.p + 10)) * float(rows.width**2)
-    parts = int(work[-1] / _PART_WORK) + 1
-    cuts = np.unique(
-        [0, *np.searchsorted(work, np.arange(1, parts) * (work[-1] / parts), "right"), len(chosen)]
-    )
+    cuts = _cut(lasts - firsts + (rows.p + 10), _PART_WORK / rows.width**2)
 
     def fit_part(part: int, _next: int) -> None:
         own = slice(cuts[part], cuts[part + 1])
         fit_groups(rows, design, results, fits[own], firsts[own], lasts[own])
 
     run_parts(fit_part, len(cuts) - 1, 1)
+
+
+def _cut(work: np.ndarray, per_part: float) -> list[int]:
+    """The edges of parts of equal work. They depend on the sizes alone, so no thread count changes a result."""
+    done = work.cumsum()
+    parts = int(done[-1] / per_part) + 1
+    if parts == 1:
+        return [0, len(work)]
+    return sorted({0, *done.searchsorted(np.arange(1, parts) * (done[-1] // parts), "right"), len(work)})
 
 
 def _fit_one(problem: Problem, ranges: Ranges, weights: np.ndarray | None, chosen: np.ndarray) -> Fit:

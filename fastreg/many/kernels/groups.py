@@ -5,9 +5,19 @@ import numpy as np
 from fastreg.kernels import simd
 from fastreg.kernels.jit import inline, kernel
 from fastreg.kernels.simd import LANES
+from fastreg.many.kernels import refine
 from fastreg.many.kernels.batch import Batch, new_batch
+from fastreg.many.kernels.factor import factor_in_floats
 from fastreg.many.kernels.rows import Rows
-from fastreg.many.kernels.solve import Design, Results, needs_pairs, solve_in_floats, solve_in_pairs
+from fastreg.many.kernels.solve import (
+    Design,
+    Results,
+    conditioning_of,
+    floats_suffice,
+    needs_pairs,
+    solve_in_pairs,
+    store,
+)
 from fastreg.many.kernels.sums import PAIR_NOISE, new_panel, sum_range
 
 
@@ -19,6 +29,7 @@ def fit_groups(
     batch, panel = new_batch(rows.p, rows.width), new_panel(rows)
     lane_fits = np.zeros(LANES, np.intp)
     always_pairs = in_pairs = needs_pairs(design, results)
+    may_refine = refine.is_worthwhile(rows)
     start = 0
     while start < len(fits):
         for lane in range(LANES):
@@ -31,13 +42,18 @@ def fit_groups(
                 _copy_first_lane(batch, lane)
         # Neighbouring groups tend to be alike, so each batch starts with the precision that the last one needed.
         if in_pairs:
-            is_easy = solve_in_pairs(batch, simd.splat(PAIR_NOISE), design, lane_fits, results)
+            is_easy = solve_in_pairs(batch, simd.splat(PAIR_NOISE), may_refine, design, lane_fits, results)
             in_pairs = always_pairs or not is_easy
-            start += LANES
-        elif solve_in_floats(batch, design, lane_fits, results):
-            start += LANES
         else:
-            in_pairs = True
+            factor_in_floats(batch)
+            conditioning = conditioning_of(batch)
+            if not floats_suffice(batch, design, conditioning, False, lane_fits, results):
+                if not (may_refine and floats_suffice(batch, design, conditioning, True, lane_fits, results)):
+                    in_pairs = True
+                    continue
+                refine.refine(rows, firsts[start : start + LANES], lasts[start : start + LANES], panel, batch)
+            store(batch, design, conditioning, conditioning.is_in_range, lane_fits, results)
+        start += LANES
 
 
 @inline

@@ -52,6 +52,14 @@ def minus_product(total: Pair, a: Pair, b: Pair) -> Pair:
 
 
 @inline
+def plus_exact_product(total: Pair, a: Any, b: Any) -> Pair:
+    """total + a * b, where a and b are plain vectors."""
+    product = a * b
+    high, error = precise.two_sum(total[0], product)
+    return high, total[1] + (error + simd.fms(a, b, product))
+
+
+@inline
 def tidy(a: Pair) -> Pair:
     return precise.two_sum(a[0], a[1])
 

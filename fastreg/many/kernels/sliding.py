@@ -16,8 +16,17 @@ from fastreg.kernels.precise import Pair
 from fastreg.kernels.simd import LANES
 from fastreg.many.kernels import pairs
 from fastreg.many.kernels.batch import Batch, new_batch, zeros
+from fastreg.many.kernels.factor import factor_in_floats
 from fastreg.many.kernels.rows import Rows, read_rows, row_at, weight_at
-from fastreg.many.kernels.solve import Design, Results, needs_pairs, solve_in_floats, solve_in_pairs
+from fastreg.many.kernels.solve import (
+    Design,
+    Results,
+    conditioning_of,
+    floats_suffice,
+    needs_pairs,
+    solve_in_pairs,
+    store,
+)
 from fastreg.many.kernels.sums import PAIR_NOISE, Panel, new_panel, sum_range
 
 _STEP_NOISE = 1e-32  # what adding or subtracting a row adds to the error, relative to the peaks
@@ -74,10 +83,15 @@ def fit_windows(
                 if simd.lane(fall, lane) > _MAX_FALL:
                     _restart(rows, windows, lane, starts[ends[lane]], ends[lane], panel, batch)
             fall = _fall(windows, batch)
-        if in_pairs or not solve_in_floats(batch, design, fits, results):
-            noise = fall * (simd.splat(PAIR_NOISE) + simd.splat(_STEP_NOISE) * get(windows.steps, 0, 0))
-            is_easy = solve_in_pairs(batch, noise, design, fits, results)
-            in_pairs = always_pairs or not is_easy
+        if not in_pairs:
+            factor_in_floats(batch)
+            conditioning = conditioning_of(batch)
+            if floats_suffice(batch, design, conditioning, False, fits, results):
+                store(batch, design, conditioning, conditioning.is_in_range, fits, results)
+                continue
+        noise = fall * (simd.splat(PAIR_NOISE) + simd.splat(_STEP_NOISE) * get(windows.steps, 0, 0))
+        is_easy = solve_in_pairs(batch, noise, False, design, fits, results)
+        in_pairs = always_pairs or not is_easy
 
 
 @inline

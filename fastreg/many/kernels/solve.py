@@ -47,7 +47,7 @@ class Results(NamedTuple):
     has_zeros: np.ndarray  # some column's squares add up to 0, which may be through underflow
 
 
-class _Conditioning(NamedTuple):
+class Conditioning(NamedTuple):
     """Vectors and masks, for Gram matrices that are scaled to a diagonal of ones."""
 
     rank: Any
@@ -56,24 +56,38 @@ class _Conditioning(NamedTuple):
     has_zeros: Any
 
 
-@helper
-def solve_in_floats(batch: Batch, design: Design, fits: np.ndarray, results: Results) -> bool:
-    """`fits` has each lane's row in the results. Unless float64 serves every lane, nothing is stored."""
-    factor.factor_in_floats(batch)
-    conditioning = _conditioning(batch)
-    is_accurate = _floats_suffice(batch, design, conditioning)
-    if not lanes.in_all(is_accurate | ~_has_enough_rows(design, fits, results)):
-        return False
-    _store(batch, design, conditioning, is_accurate, fits, results)
-    return True
+@inline
+def floats_suffice(
+    batch: Batch,
+    design: Design,
+    conditioning: Conditioning,
+    is_refined: bool,
+    fits: np.ndarray,
+    results: Results,
+) -> bool:
+    """Whether float64 serves every lane that needs a fit. `fits` has each lane's row in the results."""
+    is_accurate, error = conditioning.is_in_range, simd.splat(FLOAT_NOISE) * conditioning.inverse_norm
+    if is_refined:
+        error = simd.splat(float(batch.p)) * error * error + simd.splat(FLOAT_NOISE)
+    for target in range(batch.p, batch.width):
+        largest = simd.splat(0.0)
+        for k in range(batch.p):
+            if design.is_slope[k]:  # or a large mean of y would excuse errors in the slopes
+                b = get(batch.inverse, target, k)
+                largest = lanes.maximum(largest, b * get(batch.gram, k, k) * b)
+        is_accurate = is_accurate & _is_small(error, get(batch.terms, target, 0), largest)
+    is_accurate = is_accurate & (error <= simd.splat(MAX_ERROR))
+    return lanes.in_all(is_accurate) or lanes.in_all(is_accurate | ~_has_enough_rows(design, fits, results))
 
 
 @helper
-def solve_in_pairs(batch: Batch, noise: Any, design: Design, fits: np.ndarray, results: Results) -> bool:
+def solve_in_pairs(
+    batch: Batch, noise: Any, may_refine: bool, design: Design, fits: np.ndarray, results: Results
+) -> bool:
     """`noise` is the Gram matrices' relative error. Returns whether float64 would have done."""
     factor.factor_in_pairs(batch, lanes.maximum(noise, simd.splat(design.tolerance**2)))
-    conditioning = _conditioning(batch)
-    is_easy = _floats_suffice(batch, design, conditioning)
+    conditioning = conditioning_of(batch)
+    is_easy = floats_suffice(batch, design, conditioning, may_refine, fits, results)
     gain = _find_squares(batch, design)
     has_null_vectors = False
     for j in range(batch.p):
@@ -90,11 +104,11 @@ def solve_in_pairs(batch: Batch, noise: Any, design: Design, fits: np.ndarray, r
         factor.find_variances(batch)
     if has_null_vectors:
         is_accurate = is_accurate & least_norm.shorten(batch, design.tolerance, design.has_intercept)
-    unshifted = _Conditioning(
+    unshifted = Conditioning(
         conditioning.rank, inverse_norm, conditioning.is_in_range, conditioning.has_zeros
     )
-    _store(batch, design, unshifted, is_accurate, fits, results)
-    return not has_null_vectors and lanes.in_all(is_easy)
+    store(batch, design, unshifted, is_accurate, fits, results)
+    return not has_null_vectors and is_easy
 
 
 @inline
@@ -104,7 +118,7 @@ def needs_pairs(design: Design, results: Results) -> bool:
 
 
 @inline
-def _conditioning(batch: Batch) -> _Conditioning:
+def conditioning_of(batch: Batch) -> Conditioning:
     zero = simd.splat(0.0)
     rank, trace, is_in_range, has_zeros = zero, zero, zero <= zero, zero > zero
     for j in range(batch.p):
@@ -117,21 +131,7 @@ def _conditioning(batch: Batch) -> _Conditioning:
         is_in_range = is_in_range & (is_zero | (squares > simd.splat(MIN_SQUARES)))
         is_in_range = is_in_range & (squares <= simd.splat(MAX_SQUARES))
     # The inverse's trace is the sum of its eigenvalues, and those but the largest add up to at least rank - 2.
-    return _Conditioning(rank, trace - rank + simd.splat(2.0), is_in_range, has_zeros)
-
-
-@inline
-def _floats_suffice(batch: Batch, design: Design, conditioning: _Conditioning) -> Any:
-    """A constant column does not count, or a large mean of y would excuse errors in the slopes."""
-    is_accurate, error = conditioning.is_in_range, simd.splat(FLOAT_NOISE) * conditioning.inverse_norm
-    for target in range(batch.p, batch.width):
-        largest = simd.splat(0.0)
-        for k in range(batch.p):
-            if design.is_slope[k]:
-                b = get(batch.inverse, target, k)
-                largest = lanes.maximum(largest, b * get(batch.gram, k, k) * b)
-        is_accurate = is_accurate & _is_small(error, get(batch.terms, target, 0), largest)
-    return is_accurate & (error <= simd.splat(MAX_ERROR))
+    return Conditioning(rank, trace - rank + simd.splat(2.0), is_in_range, has_zeros)
 
 
 @inline
@@ -187,10 +187,10 @@ def _undo_shifts(batch: Batch, ratios: np.ndarray, first: int) -> None:
 
 
 @inline
-def _store(
+def store(
     batch: Batch,
     design: Design,
-    conditioning: _Conditioning,
+    conditioning: Conditioning,
     is_accurate: Any,
     fits: np.ndarray,
     results: Results,
@@ -215,11 +215,13 @@ def _store(
 
 @inline
 def _store_target(batch: Batch, design: Design, lane: int, target: int, fit: int, results: Results) -> None:
-    column = results.first_target + target - batch.p
+    row, column = np.uintp(fit), np.uintp(results.first_target + target - batch.p)
     for k in range(batch.p):
-        results.coefficients[fit, design.places[k], column] = 0.0 - batch.inverse[target, k * LANES + lane]
+        lanes.stay_rolled(k)
+        minus_b = lanes.entry(batch.inverse, target, k * LANES + lane)
+        results.coefficients[row, np.uintp(design.places[k]), column] = 0.0 - minus_b
     if len(results.stderr):
         freedom = results.counts[fit] - results.rank[fit] - design.has_intercept
         deviation = math.sqrt(max(batch.pivots[target, lane], 0.0) / freedom) if freedom > 0 else math.nan
         for k in range(batch.p):
-            results.stderr[fit, design.places[k], column] = deviation * math.sqrt(batch.variances[k, lane])
+            results.stderr[row, design.places[k], column] = deviation * math.sqrt(batch.variances[k, lane])

@@ -14,7 +14,7 @@ from fastreg.many.kernels.rows import Rows, prefetch_rows, read_rows, weight_at
 # The error of an entry, relative to the product of its columns' norms. It includes that of the factorisation.
 FLOAT_NOISE, PAIR_NOISE = 4e-16, 1e-30
 _OVERHANG = 2  # a tile of sums may reach this far past the last column
-_BLOCK = 32 * LANES  # rows that are summed in registers
+BLOCK = 32 * LANES  # rows that are summed in registers
 
 
 class Panel(NamedTuple):
@@ -30,16 +30,18 @@ class Panel(NamedTuple):
     sums_low: np.ndarray
     total: np.ndarray  # that of all blocks so far
     total_low: np.ndarray
+    gradient: np.ndarray  # a vector of partial sums for each column, in `refine`
+    gradient_low: np.ndarray
 
 
 @allocating_helper
 def new_panel(rows: Rows) -> Panel:
-    height, length = rows.width + _OVERHANG, _BLOCK + 8  # rows a power of two apart would evict each other
+    height, length = rows.width + _OVERHANG, BLOCK + 8  # rows a power of two apart would evict each other
     side = (height // LANES + 2) * LANES
     values = zeros(height, length)
     return Panel(
-        numbers=np.zeros(_BLOCK, np.intp),
-        weights=zeros(1, _BLOCK),
+        numbers=np.zeros(BLOCK, np.intp),
+        weights=zeros(1, BLOCK),
         values=values,
         weighted=zeros(height, length) if len(rows.weights) else values,
         weighted_low=zeros(height, length if len(rows.weights) else 0),
@@ -48,6 +50,8 @@ def new_panel(rows: Rows) -> Panel:
         sums_low=zeros(height, side),
         total=zeros(height, side),
         total_low=zeros(height, side),
+        gradient=zeros(height, LANES),
+        gradient_low=zeros(height, LANES),
     )
 
 
@@ -56,14 +60,14 @@ def sum_range(
     rows: Rows, first: int, last: int, in_pairs: bool, panel: Panel, batch: Batch, lane: int
 ) -> None:
     """Of the positions from `first` up to `last`. Exponential weights are relative to the last of them."""
-    for start in range(first, last, _BLOCK):
-        count = _fill(panel, rows, start, min(_BLOCK, last - start), last - 1)
+    for start in range(first, last, BLOCK):
+        count = fill(panel, rows, start, min(BLOCK, last - start), last - 1)
         if in_pairs:
             _find_norms(panel, rows.width, count)
         # Later rows are fetched a few at a time between the tiles, so that neither waits for the other.
         side = 2 if in_pairs else 3
         tiles_down = (rows.width + side - 1) // side
-        upcoming, share = start + _BLOCK, 2 * count // (tiles_down * (tiles_down + 1)) + 1
+        upcoming, share = start + BLOCK, 2 * count // (tiles_down * (tiles_down + 1)) + 1
         for i in range(0, rows.width, side):
             for j in range(0, i + 1, side):
                 prefetch_rows(rows, upcoming, upcoming + share)
@@ -82,7 +86,7 @@ def sum_range(
 
 
 @inline
-def _fill(panel: Panel, rows: Rows, first: int, count: int, anchor: int) -> int:
+def fill(panel: Panel, rows: Rows, first: int, count: int, anchor: int) -> int:
     """Returns the count, rounded up to whole vectors with rows of zeros."""
     padded = (count + LANES - 1) // LANES * LANES
     if len(rows.order):
@@ -167,14 +171,11 @@ def _find_norms(panel: Panel, width: int, count: int) -> None:
 
 @inline
 def _sum_pair_tile(panel: Panel, i: int, j: int, count: int, has_weights: bool) -> None:
-    """2 x 2 entries.
-
-    Each sum starts from an offset that its terms cannot halve or double. The change that a term makes to it is
-    then an exact difference, and one more operation gives the part of the term that was rounded off.
-    """
+    """2 x 2 entries."""
     top = _start(panel, i, j), _start(panel, i, j + 1)
     bottom = _start(panel, i + 1, j), _start(panel, i + 1, j + 1)
     for t in range(0, count, LANES):
+        lanes.stay_rolled(t)
         right = simd.load(panel.values, j, t), simd.load(panel.values, j + 1, t)
         top = _extend_two(top, simd.load(panel.weighted, i, t), right)
         bottom = _extend_two(bottom, simd.load(panel.weighted, i + 1, t), right)
@@ -186,19 +187,26 @@ def _sum_pair_tile(panel: Panel, i: int, j: int, count: int, has_weights: bool) 
 
 
 @inline
-def _start(panel: Panel, i: int, j: int) -> Pair:
-    return simd.splat(3 * lanes.entry(panel.norms, 0, i) * lanes.entry(panel.norms, 0, j)), simd.splat(0.0)
+def offset_for(norm: float, other_norm: float) -> Any:
+    """A start for the dot product of columns with those norms, which its terms cannot halve or double."""
+    return simd.splat(3 * norm * other_norm)
 
 
 @inline
-def _extend(total: Pair, a: Any, b: Any) -> Pair:
+def add_product(total: Pair, a: Any, b: Any) -> Pair:
+    """For a sum that began at `offset_for`. Its change is an exact difference, which shows what was rounded off."""
     high = simd.fma(a, b, total[0])
     return high, total[1] + simd.fms(a, b, high - total[0])
 
 
 @inline
+def _start(panel: Panel, i: int, j: int) -> Pair:
+    return offset_for(lanes.entry(panel.norms, 0, i), lanes.entry(panel.norms, 0, j)), simd.splat(0.0)
+
+
+@inline
 def _extend_two(sums: Any, a: Any, b: Any) -> Any:
-    return _extend(sums[0], a, b[0]), _extend(sums[1], a, b[1])
+    return add_product(sums[0], a, b[0]), add_product(sums[1], a, b[1])
 
 
 @inline
