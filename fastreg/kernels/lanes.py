@@ -154,7 +154,7 @@ def totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 @instruction(types.void)
 def prefetch(builder: Any, address: Any) -> None:
     """Start to fetch the cache line that holds the address."""
-    arguments = [builder.inttoptr(address, ir.IntType(8).as_pointer()), _INT(0), _INT(2), _INT(1)]
+    arguments = [builder.inttoptr(address, ir.IntType(8).as_pointer()), _INT(0), _INT(3), _INT(1)]
     signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
     builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), arguments)
 

@@ -81,6 +81,7 @@ def sum_range(
         _add_block(panel, rows.width, in_pairs, start == first)
     for i in range(rows.width):
         for j in range(i + 1):
+            lanes.stay_rolled(j)
             lanes.put_lane(batch.gram, i, j, lane, lanes.entry(panel.total, i, j))
             lanes.put_lane(batch.gram_low, i, j, lane, lanes.entry(panel.total_low, i, j))
 
