@@ -1,9 +1,10 @@
-"""The `report` subcommand. Heavy imports wait until it runs, so that --help is quick."""
+"""The `report` and `explain` subcommands. Heavy imports wait until one runs, so that --help is quick."""
 
 import argparse
 from pathlib import Path
 
 DEFAULT_OUT = Path("reports/latest")
+LESSONS = ("brackets", "loops", "digits")
 
 
 def add_out(parser: argparse.ArgumentParser, default: Path = DEFAULT_OUT) -> None:
@@ -19,6 +20,13 @@ def add_commands(subparsers: "argparse._SubParsersAction") -> None:
     report.add_argument("results", nargs="+", type=Path, metavar="RESULTS", help=text)
     add_out(report)
 
+    text = "show why some ways to compute are faster or more accurate than others"
+    explain = subparsers.add_parser("explain", help=text, description=f"{text.capitalize()}.")
+    explain.set_defaults(run=_explain)
+    text = "the order of a matrix product, loops against arrays, or lost digits (default: all three)"
+    explain.add_argument("lesson", nargs="?", choices=LESSONS, help=text)
+    add_out(explain, Path("reports/explain"))
+
 
 def _report(args: argparse.Namespace) -> int:
     from fastreg import report
@@ -30,4 +38,18 @@ def _report(args: argparse.Namespace) -> int:
     runs = sources[0] if len(sources) == 1 else history.newest_of_each(sources)
     print(report.comparison_text(runs), end="\n\n", flush=True)
     print(f"Report: {report.draw(runs, args.out)}")
+    return 0
+
+
+def _explain(args: argparse.Namespace) -> int:
+    from fastreg import report
+
+    from . import explain
+
+    report.check_folder(args.out, with_results=False)
+    lessons = []
+    for name in [args.lesson] if args.lesson else LESSONS:
+        lessons.append(explain.teach(name))
+        print(explain.describe(lessons[-1]), end="\n\n\n", flush=True)
+    print(f"With plots: {explain.write(lessons, args.out)}")
     return 0

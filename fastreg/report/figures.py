@@ -72,11 +72,14 @@ def _scales(axes: Axes, chart: Chart) -> None:
         axes.set_xticks(ticks, [clipped(chart.steps[tick], 14) for tick in ticks], rotation=20, ha="right")
     else:
         style.logarithmic(axes, "x")
+        sizes = sorted({point.x for line in chart.lines for point in line.points})
+        if len(sizes) <= 5:
+            axes.set_xticks(sizes)
     if chart.measure == "digits":
         axes.set(ylim=(-0.5, 15.8), yticks=range(0, 16, 3), ylabel="correct digits")
         axes.axhspan(-0.5, WRONG_BELOW, color=WARNING, alpha=0.06, linewidth=0)
     elif chart.measure == "ratio":
-        axes.set_ylim(0, None)
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
         axes.yaxis.set_major_formatter("{x:g}×")
     else:
         style.logarithmic(axes, "y", units.duration)
