@@ -71,13 +71,13 @@ class Result:
         return self.status in ("ok", "wrong")
 
     @property
-    def workload(self) -> "Workload":
+    def workload(self) -> "WorkloadKey":
         threads = self.threads if self.data == THREAD_SWEEP else None
         parameters = tuple(sorted((name, str(value)) for name, value in (self.parameters or {}).items()))
-        return Workload(self.problem, self.data, self.n, self.p, parameters, threads)
+        return WorkloadKey(self.problem, self.data, self.n, self.p, parameters, threads)
 
 
-class Workload(NamedTuple):
+class WorkloadKey(NamedTuple):
     """The inputs of a result. Only results of one workload are ranked against each other."""
 
     problem: str

@@ -96,7 +96,3 @@ def describe(run: Run) -> str:
     blocks.append(Block([], [text.clipped(line, TROUBLE_WIDTH) for line in tables.troubles(run.results)]))
     blocks.append(Block(sentences(*advice.cautions(run))))
     return fitted(blocks) or "Nothing was measured."
-
-
-def aligned(rows: list, sides: str) -> list[str]:
-    return text.table(rows[0], rows[1:], sides).splitlines()

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from fastreg.bench import units
 from fastreg.bench.ranking import Contest, Problem, Sweep, grouped
-from fastreg.bench.results import THREAD_SWEEP, Complexity, Result, Run, Workload
+from fastreg.bench.results import THREAD_SWEEP, Complexity, Result, Run, WorkloadKey
 
 from . import palette
 
@@ -169,7 +169,7 @@ class Charts:
         )
 
 
-Past = dict[Workload, list[tuple[Run, list[Result]]]]
+Past = dict[WorkloadKey, list[tuple[Run, list[Result]]]]
 
 
 def past_of(runs: list[Run]) -> Past:

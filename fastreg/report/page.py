@@ -7,7 +7,7 @@ from fastreg.bench import advice, ranking
 from fastreg.bench.advice import Advice
 from fastreg.bench.folder import PAGE, SUMMARY
 from fastreg.bench.ranking import Contest, Problem, Sweep
-from fastreg.bench.results import Complexity, Run, Workload
+from fastreg.bench.results import Complexity, Run, WorkloadKey
 
 from . import charts, compare, figures, history, peers, rendering, roofline, style, winners
 from .charts import Chart, Charts
@@ -58,7 +58,7 @@ class Builder:
         self.run = history.latest(runs)
         self.past = charts.past_of(history.tagged(runs))
         self.files: dict[str, str] = {}
-        self.anchors: dict[Workload, str] = {}
+        self.anchors: dict[WorkloadKey, str] = {}
 
     def keep(self, name: str, svg: str) -> str:
         path = f"plots/{name}.svg"

@@ -25,7 +25,7 @@ def normal_equations(X: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def householder(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    R = qr(np.c_[X, y], mode="r")
+    R = np.asarray(qr(np.c_[X, y], mode="r"))
     return solve(R[:-1, :-1], R[:-1, -1])
 
 
