@@ -24,6 +24,8 @@ def assert_clean(table):
 SAVED = {
     "clean": CLEAN,
     "BOM and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2).replace("30\n", "30\r"),
+    "a total with no other value": CLEAN.replace("1500,Boone,NA,30", ",Total,,70"),
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": SEMICOLONS.replace(".", ","),
     "thousands": CLEAN.replace("1200", '"1,200"'),
@@ -50,6 +52,24 @@ def test_parquet(tmp_path):
     assert_clean(read_table(tmp_path / "a.parquet", "price"))
 
 
+@pytest.mark.parametrize("name", [None, "id"])
+def test_a_parquet_index_is_a_predictor_only_on_request(tmp_path, name):
+    path = tmp_path / "a.parquet"
+    pd.DataFrame({"a": [1, 2, 4], "y": [1, 0, 1]}, pd.Index([7, 3, 5], name=name)).to_parquet(path)
+    assert read_table(path, "y").features == ["a"]
+    assert read_table(path, "y", [name or "__index_level_0__"]).X[:, 1].tolist() == [7, 3, 5]
+
+
+@pytest.mark.parametrize("separator", ";\t")
+def test_a_decimal_comma_in_every_column(tmp_path, separator):
+    table = read(tmp_path, "a;Price\n1,5;2,25\n-3,125;4,0\n".replace(";", separator))
+    assert (table.X[:, 1].tolist(), table.y.tolist()) == ([1.5, -3.125], [2.25, 4])
+
+
+def test_a_category_named_average_is_no_total(tmp_path):
+    assert_clean(read(tmp_path, CLEAN.replace("Ames", "Average")))
+
+
 def test_names_and_paths_are_not_sql_or_patterns(tmp_path):
     (tmp_path / "it's 1.csv").write_text("other,file\n1,2\n")
     text = CLEAN.replace("Area", '"a""; DROP TABLE cells; --"')
@@ -71,16 +91,23 @@ def test_only_the_chosen_features_drop_rows(tmp_path):
         ("a,Price\n$5,1\n$6,2\n", {}, "holds '\\$5' in row 2"),
         ('a,Price\n"1,200",1\n"3,400",2\n', {}, "holds '1,200'.*thousands"),
         ("a;Price\n8.450;1\n950;2\n", {}, "holds '8.450', where the point may mark decimals or thousands"),
-        ("a;b;Price\n1.200;1,5;1\n3.400;2,5;2\n", {}, "holds '1,5'"),
+        ("a;b;Price\n1.200;1,5;1\n3.400;2,5;2\n", {}, "holds '1.200'"),
+        ("a;b;Price\n1.25;1,5;1\n3.4;2,5;2\n", {}, "holds '1,5'"),
+        (CLEAN + "4400,Total,3.25,100\n", {}, "row 6 .* labelled 'Total'"),
+        (CLEAN + "4400,TOTAL:,3.25,100\n", {"features": ["Area"]}, "row 6 .* labelled 'TOTAL:'"),
+        (CLEAN.replace("1500,Boone,NA", "2100,Ames Total,0"), {}, "row 4 .* labelled 'Ames Total'"),
+        (CLEAN + "1100,Average,1.08,25\n", {}, "row 6 .* labelled 'Average'"),
+        (CLEAN + "4400,Summe,1.08,100\n", {}, "row 6 .* sums of the other rows, so it seems a total"),
+        (CLEAN.replace("Ames", '"Ames', 1), {}, "quotes do not pair up from line 2"),
+        ("PAR1", {"name": "a.parquet"}, "cannot be read as Parquet"),
         (CLEAN, {"features": ["Town"]}, "'Town' holds 'Ames'"),
         (CLEAN, {"features": ["price"]}, "is the target"),
         (CLEAN, {"target": "Prize"}, "no column is named 'Prize'.*'Price'"),
         (CLEAN.replace("Area", "Price"), {}, "more than one column"),
-        (CLEAN.replace("Boone,4", "Boone,4,5"), {}, "row 5 has more cells"),
+        (CLEAN.replace("Boone,4", "Boone,4,5"), {}, "row 5 .* has more cells"),
         ("a,b,Price\n1,,1\n,2,2\n", {}, "no row has a value in every column"),
         ("a,Price\n", {}, "no rows below"),
         ("", {}, "empty"),
-        (CLEAN.replace("\n", "\r\n", 2), {}, "mix of CRLF and LF"),
         (CLEAN.encode("utf-16"), {}, "not UTF-8"),
     ],
 )
@@ -94,7 +121,7 @@ def test_faults_far_down_a_file_are_found(tmp_path):
     rows = "a,Price\n" + "1,2\n" * 50_000
     with pytest.raises(ValueError, match="'oops' in row 50002"):
         read(tmp_path, rows + "oops,2\n")
-    with pytest.raises(ValueError, match=r"Line: 50002.*Columns: 2 Found: 3"):
+    with pytest.raises(ValueError, match=r"row 50002 .* has more cells"):
         read(tmp_path, rows + "1,2,3\n")
 
 
