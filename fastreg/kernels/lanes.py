@@ -57,11 +57,6 @@ def put_lane(matrix: np.ndarray, i: int, j: int, lane: int, value: float) -> Non
 
 
 @instruction(vector)
-def divide(builder: Any, a: Any, b: Any) -> Any:
-    return builder.fdiv(a, b)
-
-
-@instruction(vector)
 def where(builder: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return builder.select(condition, if_true, if_false)
 
@@ -115,15 +110,10 @@ def gather(builder: Any, address: Any, distances: Any) -> Any:
     return result
 
 
-def _shuffle(builder: Any, a: Any, b: Any, picks: Any) -> Any:
-    """The lanes that are picked from those of a, followed by those of b."""
-    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT, len(picks)), list(picks)))
-
-
 def _interleave(builder: Any, a: Any, b: Any) -> tuple[Any, Any]:
     """(a0, b0, a2, b2, ...) and (a1, b1, a3, b3, ...), which are one instruction each."""
-    evens = [lane + side for lane in range(0, LANES, 2) for side in (0, LANES)]
-    return _shuffle(builder, a, b, evens), _shuffle(builder, a, b, [lane + 1 for lane in evens])
+    evens = simd.EVEN_LANES
+    return simd.pick(builder, a, b, evens), simd.pick(builder, a, b, [lane + 1 for lane in evens])
 
 
 @instruction(types.UniTuple(vector, 2))
@@ -134,7 +124,7 @@ def gather_two(builder: Any, address: Any, distances: Any) -> Any:
         if len(parts) == 1:
             return parts[0]
         half = len(parts) // 2
-        return _shuffle(builder, join(parts[:half]), join(parts[half:]), range(2 * len(parts)))
+        return simd.pick(builder, join(parts[:half]), join(parts[half:]), range(2 * len(parts)))
 
     twos = _load_each(builder, address, distances, ir.VectorType(_DOUBLE, 2))
     return cgutils.pack_array(builder, _interleave(builder, join(twos[::2]), join(twos[1::2])))
@@ -145,7 +135,7 @@ def totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
     """The sum of each vector's lanes, in the first four lanes."""
     ab, cd = builder.fadd(*_interleave(builder, a, b)), builder.fadd(*_interleave(builder, c, d))
     parts = [
-        _shuffle(builder, ab, cd, [lane, lane + 1, LANES + lane, LANES + lane + 1] * (LANES // 4))
+        simd.pick(builder, ab, cd, [lane, lane + 1, LANES + lane, LANES + lane + 1] * (LANES // 4))
         for lane in range(0, LANES, 2)
     ]
     return functools.reduce(builder.fadd, parts)
@@ -153,10 +143,9 @@ def totals(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
 
 @instruction(types.void)
 def prefetch(builder: Any, address: Any) -> None:
-    """Start to fetch the cache line that holds the address."""
-    arguments = [builder.inttoptr(address, ir.IntType(8).as_pointer()), _INT(0), _INT(3), _INT(1)]
-    signature = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-    builder.call(cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), arguments)
+    """Like `simd.prefetch`, but into the nearest cache, for a line that is needed soon."""
+    line = builder.inttoptr(address, ir.IntType(8).as_pointer())
+    simd.call(builder, "llvm.prefetch.p0", ir.VoidType(), line, _INT(0), _INT(3), _INT(1))
 
 
 @instruction(types.void)

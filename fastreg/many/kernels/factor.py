@@ -20,8 +20,8 @@ def factor_in_floats(batch: Batch) -> None:
         put(batch.pivots, j, 0, pivot)
         _invert_row(batch, j)
         if j < batch.p:
-            reciprocal = lanes.where(get(batch.gram, j, j) > zero, lanes.divide(simd.splat(1.0), pivot), zero)
-            put(batch.reciprocals, j, 0, lanes.maximum(reciprocal, zero - reciprocal))
+            reciprocal = lanes.where(get(batch.gram, j, j) > zero, simd.splat(1.0) / pivot, zero)
+            put(batch.reciprocals, j, 0, simd.magnitude(reciprocal))
             for i in range(j + 1, batch.width):
                 entry = _reduced(batch, i, j)
                 put(batch.LD, i, j, entry)

@@ -67,6 +67,6 @@ def tidy(a: Pair) -> Pair:
 @inline
 def reciprocal(a: Pair) -> Pair:
     one = simd.splat(1.0)
-    high = lanes.divide(one, a[0])
+    high = one / a[0]
     excess = simd.fma(high, a[1], simd.fms(high, a[0], one))
     return high, simd.splat(0.0) - high * excess

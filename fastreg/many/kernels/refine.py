@@ -36,7 +36,7 @@ def _find_gradient(
     """X'W(y - Xb), to twice the digits of float64. As in `sums`, the lanes hold neighbouring rows meanwhile."""
     for k in range(batch.p):
         pairs.put(
-            panel.gradient, panel.gradient_low, k, 0, (_offset(batch, lane, k, target), simd.splat(0.0))
+            panel.products, panel.products_low, k, 0, (_offset(batch, lane, k, target), simd.splat(0.0))
         )
     for start in range(first, last, BLOCK):
         count = fill(panel, rows, start, min(BLOCK, last - start), last - 1)
@@ -51,12 +51,12 @@ def _find_gradient(
             for k in range(batch.p):
                 value = simd.load(panel.values, k, t)
                 high, low = add_product(
-                    pairs.get(panel.gradient, panel.gradient_low, k, 0), value, residual[0]
+                    pairs.get(panel.products, panel.products_low, k, 0), value, residual[0]
                 )
-                pairs.put(panel.gradient, panel.gradient_low, k, 0, (high, simd.fma(value, residual[1], low)))
+                pairs.put(panel.products, panel.products_low, k, 0, (high, simd.fma(value, residual[1], low)))
     for k in range(batch.p):
-        high, low = pairs.get(panel.gradient, panel.gradient_low, k, 0)
-        batch.gradient[k, lane] = simd.total(high - _offset(batch, lane, k, target)) + simd.total(low)
+        high, low = pairs.get(panel.products, panel.products_low, k, 0)
+        batch.descent[k, lane] = simd.total(high - _offset(batch, lane, k, target)) + simd.total(low)
 
 
 @inline
@@ -71,9 +71,9 @@ def _offset(batch: Batch, lane: int, k: int, target: int) -> Any:
 def _correct(batch: Batch, target: int) -> None:
     """Add the Gram matrix's inverse times the gradient, one row of L's inverse at a time."""
     for j in range(batch.p):
-        share = get(batch.gradient, j, 0)
+        share = get(batch.descent, j, 0)
         for k in range(j):
-            share = simd.multiply_add(get(batch.inverse, j, k), get(batch.gradient, k, 0), share)
+            share = simd.multiply_add(get(batch.inverse, j, k), get(batch.descent, k, 0), share)
         share = share * get(batch.reciprocals, j, 0)
         put(batch.inverse, target, j, get(batch.inverse, target, j) - share)
         for k in range(j):

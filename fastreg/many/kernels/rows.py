@@ -6,7 +6,7 @@ import numpy as np
 
 from fastreg.kernels import lanes, simd
 from fastreg.kernels.jit import inline, kernel
-from fastreg.kernels.simd import LANES
+from fastreg.kernels.simd import CACHE_LINE, LANES
 
 # The fields of a layout, which has a row for each group of columns.
 ADDRESS, ROW_STRIDE, COLUMN_STRIDE, COLUMNS, KIND = range(5)
@@ -15,7 +15,6 @@ ADDRESS, ROW_STRIDE, COLUMN_STRIDE, COLUMNS, KIND = range(5)
 MAX_AGE = 300
 _HALVED = 0.5 ** np.arange(2 * MAX_AGE)
 _SURVEY_ROWS = 256
-_LINE = 64  # bytes in a cache line
 
 
 class Rows(NamedTuple):
@@ -98,20 +97,20 @@ def prefetch_rows(rows: Rows, first: int, last: int) -> None:
         elif 0 < down <= 8:
             for j in range(columns):
                 _prefetch_run(address + j * across + first * down, last - first, down)
-        elif 0 < down <= columns * 8 + _LINE:
+        elif 0 < down <= columns * 8 + CACHE_LINE:
             _prefetch_run(address + first * down, (last - first) * down, 1)
 
 
 @inline
 def _prefetch_run(address: int, count: int, stride: int) -> None:
-    if not 0 <= stride <= _LINE:
+    if not 0 <= stride <= CACHE_LINE:
         for k in range(count):
             lanes.prefetch(address + k * stride)
     else:
-        line, end = address // _LINE * _LINE, address + (count - 1) * stride
+        line, end = address // CACHE_LINE * CACHE_LINE, address + (count - 1) * stride
         while line <= end:
             lanes.prefetch(line)
-            line += _LINE
+            line += CACHE_LINE
 
 
 @kernel
@@ -127,7 +126,7 @@ def survey(rows: Rows, first: int, last: int) -> tuple[np.ndarray, np.ndarray, n
         for t in range(0, _SURVEY_ROWS, LANES):
             for j in range(rows.width):
                 value = simd.load(panel, j, t)
-                magnitude = lanes.maximum(value, zero - value)
+                magnitude = simd.magnitude(value)
                 low, tiny = lanes.get(least, j, 0), lanes.get(tiniest, j, 0)
                 lanes.put(least, j, 0, lanes.where(low > value, value, low))
                 lanes.put(greatest, j, 0, lanes.maximum(value, lanes.get(greatest, j, 0)))

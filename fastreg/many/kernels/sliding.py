@@ -185,5 +185,5 @@ def _fall(windows: _Windows, batch: Batch) -> Any:
     for j in range(batch.width):
         squares = lanes.maximum(get(batch.gram, j, j), zero)
         # A column that has been zero throughout gives NaN, which `maximum` passes over.
-        fall = lanes.maximum(lanes.divide(get(windows.peaks, j, 0), squares), fall)
+        fall = lanes.maximum(get(windows.peaks, j, 0) / squares, fall)
     return fall

@@ -168,9 +168,7 @@ def _find_squares(batch: Batch, design: Design) -> Any:
         squares = shifted = get(batch.gram, k, k)
         if len(design.ratios):
             squares = simd.multiply_add(simd.splat(design.ratios[k, 0] ** 2), get(batch.gram, 0, 0), shifted)
-            gain = lanes.where(
-                factor.is_kept(batch, k), lanes.maximum(gain, lanes.divide(squares, shifted)), gain
-            )
+            gain = lanes.where(factor.is_kept(batch, k), lanes.maximum(gain, squares / shifted), gain)
         put(batch.squares, k, 0, squares)
     return gain
 

@@ -30,8 +30,8 @@ class Panel(NamedTuple):
     sums_low: np.ndarray
     total: np.ndarray  # that of all blocks so far
     total_low: np.ndarray
-    gradient: np.ndarray  # a vector of partial sums for each column, in `refine`
-    gradient_low: np.ndarray
+    products: np.ndarray  # each column times the residual, as a vector of partial sums
+    products_low: np.ndarray
 
 
 @allocating_helper
@@ -50,8 +50,8 @@ def new_panel(rows: Rows) -> Panel:
         sums_low=zeros(height, side),
         total=zeros(height, side),
         total_low=zeros(height, side),
-        gradient=zeros(height, LANES),
-        gradient_low=zeros(height, LANES),
+        products=zeros(height, LANES),
+        products_low=zeros(height, LANES),
     )
 
 
