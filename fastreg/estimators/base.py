@@ -4,15 +4,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from fastreg import inputs
+from fastreg.estimators.storage import Stored
 from fastreg.inputs import column_names
 from fastreg.scoring.prediction import predict
 from fastreg.scoring.r_squared import Sums
 
 
-class LinearModel(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class LinearModel(MultiOutputMixin, RegressorMixin, Stored):
     coef_: np.ndarray
     intercept_: Any
     n_features_in_: int

@@ -4,14 +4,13 @@ import threading
 from typing import Any, ClassVar
 
 from fastreg.estimators.base import LinearModel
-from fastreg.estimators.storage import Stored
 from fastreg.inputs import column_names
 from fastreg.solver.problem import Problem
 from fastreg.solver.route import MAX_WIDE_SUMMARY, Want
 from fastreg.solver.stream import Stream
 
 
-class StreamingModel(LinearModel, Stored):
+class StreamingModel(LinearModel):
     """A model that adds chunks to its stream, from any number of threads, and solves when a result is read."""
 
     _results: ClassVar[tuple[str, ...]]  # the attributes that a solve sets

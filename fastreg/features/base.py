@@ -6,9 +6,10 @@ from functools import wraps
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from fastreg import inputs
+from fastreg.estimators.storage import Stored
 from fastreg.inputs import column_names
 from fastreg.threads import reduce_parts
 
@@ -55,7 +56,7 @@ def checked(
     return checked_fill
 
 
-class FeatureMap(TransformerMixin, BaseEstimator):
+class FeatureMap(TransformerMixin, Stored):
     """A transformer that maps each row to `n_features_out_` float64 values."""
 
     n_features_in_: int

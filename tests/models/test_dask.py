@@ -11,6 +11,8 @@ import fastreg
 distributed = pytest.importorskip("distributed")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
 
+pytestmark = pytest.mark.slow
+
 UNEVEN = (1, 0, 399, 2, 598)
 
 

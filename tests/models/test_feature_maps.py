@@ -225,6 +225,12 @@ def test_many_rows_of_pieces_match_their_formulas(order):
     assert_array_equal(out, np.c_[X[:, 0], ramps, ramps**2, x >= -1, x >= 0.5, X[:, 2]])
 
 
+def test_a_pickle_from_a_later_release_is_refused(feature_map):
+    state = feature_map.fit([[0.0], [1.0]]).__getstate__()
+    with pytest.raises(ValueError, match="by a later fastreg"):
+        feature_map.__setstate__(state | {"_format": state["_format"] + 1})
+
+
 def test_the_state_that_version_0_1_pickled_still_transforms():
     pieces = PiecewiseLinear.__new__(PiecewiseLinear)
     parameters = {"cutoffs": [1], "feature": 0, "continuous": False}
