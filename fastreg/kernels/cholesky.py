@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from fastreg.kernels import simd, tiles
-from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.jit import helper, lean_kernel
 from fastreg.kernels.panel import round_down
 from fastreg.kernels.products import add_multiple, dot
 from fastreg.kernels.simd import LANES
@@ -30,7 +30,7 @@ def _add_tiles(Z: np.ndarray, top: int, bottom: int, L: np.ndarray, left: int, b
             simd.store(Z, i + down, left, simd.load(Z, i + down, left) + totals[down])
 
 
-@kernel
+@lean_kernel
 def factor(
     gram: np.ndarray, sums: np.ndarray, min_pivot: float, L: np.ndarray, first: int, last: int
 ) -> None:
@@ -53,7 +53,7 @@ def factor(
                     L[j, j] = 1 / math.sqrt(value) if value > min_pivot * gram[j, j] else 0.0
 
 
-@kernel
+@lean_kernel
 def invert(L: np.ndarray, size: int, inverse: np.ndarray, first: int, last: int) -> None:
     """Fill rows `first` to `last` of a panel of zeros with those of the inverse of L'."""
     begin = round_down(first, LANES)

@@ -55,6 +55,11 @@ def entry(*kinds: Any) -> Callable[[Callable[..., Any]], Callable[[], Callable[.
     return define
 
 
+def lean_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that allocates nothing. With no references to count, it compiles much sooner."""
+    return kernel(function, _nrt=False)
+
+
 def summing_kernel(function: Callable[..., Any]) -> Any:
     """A kernel whose sums may be reordered and fused. NaN and infinity keep their meaning."""
     return kernel(function, fastmath={"reassoc", "contract"})

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numba import types
-from numba.extending import overload_method, register_jitable
+from numba.extending import overload_method
 
 
 def compile_method(kind: type, name: str, function: Callable[..., Any]) -> None:
@@ -15,8 +15,3 @@ def compile_method(kind: type, name: str, function: Callable[..., Any]) -> None:
     @overload_method(types.BaseNamedTuple, name, **options)
     def choose(value: Any, *_arguments: Any) -> Any:
         return function if value.instance_class is kind else None
-
-
-def shared(function: Callable[..., Any]) -> Any:
-    """A function that calls kernels. Python runs it as it is, and a kernel pastes it in."""
-    return register_jitable(inline="always")(function)

@@ -70,6 +70,11 @@ def new_panel(columns: int, rows: int, dtype: Any = np.float64) -> np.ndarray:
     return simd.aligned_zeros(height, length, dtype)
 
 
+def size_of(panel: np.ndarray) -> int:
+    """The number of columns of data that it was made for."""
+    return len(panel) - _SPARE_ROWS
+
+
 @overload(new_panel, strict=False)
 def _new_panel_in_a_kernel(columns: Any, rows: Any) -> Any:
     def allocate(columns: int, rows: int) -> np.ndarray:

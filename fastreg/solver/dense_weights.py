@@ -10,7 +10,7 @@ from fastreg.kernels.gram import Gram, Shift
 from fastreg.kernels.jit import MATRIX, VECTOR, entry, kernel
 from fastreg.kernels.panel import new_panel, pack
 from fastreg.solver import estimate, small
-from fastreg.solver.estimate import Precision, estimate_from
+from fastreg.solver.estimate import Precision
 from fastreg.solver.route import Verdict, judge
 from fastreg.solver.sources.generalised.quadratic_form import looks_symmetric, quadratic_form
 
@@ -36,8 +36,8 @@ def _prepare(X: np.ndarray, Y: np.ndarray, diagonal: np.ndarray) -> tuple[bool, 
     gram, shift = small.gram_of(span)
     V = new_panel(p + 2, rows)
     pack(span.layout, 0, rows, 1, shift.values, V)
-    found = estimate_from(gram, shift, p, rows, estimate.FLOAT64)
-    return judge(found, 1, small.COEFFICIENTS) == Verdict.ACCEPT, V, gram, shift
+    found = small.estimate_from(gram, shift, p, rows, estimate.FLOAT64)
+    return judge(found, small.COEFFICIENTS) == Verdict.ACCEPT, V, gram, shift
 
 
 @kernel
@@ -54,6 +54,8 @@ def _finish(products: np.ndarray, gram: Gram, shift: Shift, rows: int) -> tuple[
     L = new_panel(p + 1, p + 1)
     cholesky.factor(G, np.zeros(p + 1), 1e-13, L, np.intp(0), p + 1)
     rounding, min_squares, min_pivot = estimate.FLOAT64
-    found = estimate_from(gram, shift, p, rows, Precision(rounding * cancellation, min_squares, min_pivot))
+    found = small.estimate_from(
+        gram, shift, p, rows, Precision(rounding * cancellation, min_squares, min_pivot)
+    )
     accepted = L[p, p] > 0 and looks_symmetric(products, rows)
-    return accepted and judge(found, 1, small.COEFFICIENTS) == Verdict.ACCEPT, found.solution.coefficients[0]
+    return accepted and judge(found, small.COEFFICIENTS) == Verdict.ACCEPT, found.solution.coefficients[0]

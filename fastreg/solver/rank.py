@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
+from fastreg.kernels import cholesky
 from fastreg.kernels.gradient import Solution
-from fastreg.kernels.jit import kernel
+from fastreg.kernels.jit import helper, kernel
+from fastreg.solver.estimate import Estimate, intercept_of
 from fastreg.solver.factors.cholesky import Cholesky
 from fastreg.solver.least_norm import Dependence
 
@@ -21,6 +23,57 @@ def tolerance(p: int, rounded: bool) -> float:
 def suspect(resolution: float) -> float:
     """The distance within which a dependence may be exact but for the rounding of the user's numbers."""
     return max(SUSPECT, 2.5 * resolution)
+
+
+@kernel
+def with_recipes(estimate: Estimate, rounding: float) -> tuple[Solution, int]:
+    """The targets' solution, followed by each column that the factor left out as a combination of the others.
+
+    Most such columns are plain sums of a few others. Rounding finds those recipes exactly, and refinement mends
+    the rest. Also returns the number of ingredients in all.
+    """
+    factor, targets = estimate.factor, len(estimate.solution.columns)
+    shift, (norms, spreads, _, _, _) = factor.shift, factor.conditioning
+    count, p = targets + estimate.left_out, estimate.solution.coefficients.shape[1]
+    B, low = np.zeros((count, p)), np.zeros((count, p))
+    solution = Solution(np.empty(count, np.intp), B, low, np.zeros(count), np.zeros(count))
+    for k in range(targets):
+        solution.columns[k] = estimate.solution.columns[k]
+        solution.residual_squares[k] = estimate.solution.residual_squares[k]
+        solution.doubt[k] = estimate.solution.doubt[k]
+        for j in range(p):
+            B[k, j], low[k, j] = estimate.solution.coefficients[k, j], estimate.solution.low[k, j]
+
+    k, ingredients = targets, 0
+    for column in range(p):
+        if factor.L[column, column] != 0 or (shift.has_constant and column == shift.constant):
+            continue
+        for j in range(column):  # its row of L is already half of the solve
+            B[k, j] = factor.L[column, j]
+        cholesky.substitute_backward(factor.L, column, B, k)
+        squares = spreads[column] * spreads[column]
+        for j in range(column):
+            squares += (B[k, j] * spreads[j]) * (B[k, j] * spreads[j])
+        error = rounding * math.sqrt(squares)
+        for j in range(column):
+            if B[k, j] != 0:
+                B[k, j] = _rounded(B[k, j], estimate.inverse_norm * error / spreads[j])
+                ingredients += B[k, j] != 0
+        if shift.has_constant:
+            intercept = intercept_of(factor, B, k, column)[0]
+            B[k, shift.constant] = _rounded(intercept, math.sqrt(p) * error / norms[shift.constant])
+        solution.columns[k], solution.doubt[k] = column, rounding * squares
+        k += 1
+    return solution, ingredients
+
+
+@helper
+def _rounded(value: float, error: float) -> float:
+    """The nearest multiple of a power of two that is a few times the error."""
+    if not error > 0:
+        return value
+    unit = math.ldexp(4.0, math.frexp(error)[1])
+    return np.rint(value / unit) * unit
 
 
 @kernel

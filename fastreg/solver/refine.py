@@ -8,8 +8,7 @@ import numpy as np
 
 from fastreg.kernels import precise
 from fastreg.kernels.gradient import QUICK_ROUNDING, Gradient, Solution
-from fastreg.kernels.jit import kernel
-from fastreg.kernels.methods import shared
+from fastreg.kernels.jit import lean_kernel
 from fastreg.solver.factors.base import Conditioning, Factor, largest_term
 
 _MAX_STEPS = 12
@@ -34,9 +33,11 @@ class Progress(IntEnum):
     OVERFLOWED = 2
 
 
-@shared
 def refine(rows: Rereadable, factor: Factor, solution: Solution, goal: Goal) -> bool:
-    """Improve the solution in place, with a pass over the rows for each step. True if it met the goal."""
+    """Improve the solution in place, with a pass over the rows for each step. True if it met the goal.
+
+    Python runs this as it is, and a kernel can paste it in with `merged`.
+    """
     conditioning = factor.conditioning
     progress, steps = Progress.UNFINISHED, 0
     while progress == Progress.UNFINISHED and steps < _MAX_STEPS:
@@ -48,7 +49,7 @@ def refine(rows: Rereadable, factor: Factor, solution: Solution, goal: Goal) -> 
     return progress == Progress.DONE
 
 
-@kernel
+@lean_kernel
 def _needs_thorough(solution: Solution, conditioning: Conditioning, goal: Goal) -> bool:
     """Whether the rounding of the quick sums would show in the coefficients, or in a tiny residual."""
     condition, needed = conditioning.condition, False
@@ -61,7 +62,7 @@ def _needs_thorough(solution: Solution, conditioning: Conditioning, goal: Goal) 
     return needed
 
 
-@kernel
+@lean_kernel
 def _advance(
     solution: Solution,
     step: np.ndarray,

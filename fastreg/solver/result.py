@@ -37,6 +37,7 @@ class Rank(NamedTuple):
     dependent: Sequence[int] = ()  # the columns whose coefficients the data leave open
     nearly_dependent: Sequence[int] = ()
     is_least_norm: bool = True  # unless its rounding would have spoilt the fit
+    has_large_terms: bool = False  # whether it would have
 
     def warn(self, labels: Sequence[Any] | None, columns: int, stacklevel: int, method: str = "auto") -> None:
         """`columns` does not count an intercept."""

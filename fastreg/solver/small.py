@@ -11,19 +11,20 @@ import numpy as np
 from fastreg.inputs import FLOAT64
 from fastreg.kernels import gradient, gram, simd
 from fastreg.kernels.gram import Gram, Shift
-from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry, helper, kernel
-from fastreg.kernels.methods import compile_method, shared
+from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry, helper, kernel, merged
+from fastreg.kernels.methods import compile_method
 from fastreg.kernels.panel import BLOCK_ROWS, FIRST, GROUP, Span, new_panel
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver import estimate
 from fastreg.solver.estimate import Estimate
-from fastreg.solver.refine import refine
-from fastreg.solver.route import Needs, Verdict, goal_of, judge, needs_of
+from fastreg.solver.refine import Goal, refine
+from fastreg.solver.route import LAST_DIGITS, Needs, Verdict, judge, needs_of
 from fastreg.solver.sources.rows import THREADED_WORK, gram_work
 
 COEFFICIENTS, RESIDUALS = needs_of("coefficients", ROUNDING), needs_of("residuals", ROUNDING)
 NO_WEIGHTS = np.empty(0)
 
+estimate_from, _refine_inline = merged(estimate.estimate_from), merged(refine)
 compile_method(
     Span,
     "gradient",
@@ -80,7 +81,7 @@ def _describe(layout: np.ndarray, index: int, address: int, down: int, across: i
     group.columns, group.kind = columns, simd.FLOAT64
 
 
-@shared
+@merged
 def span_of(X: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> Span:
     (rows, p), targets, weighted = X.shape, Y.shape[1], len(weights) > 0
     layout = np.empty(3 if weighted else 2, GROUP)
@@ -91,7 +92,7 @@ def span_of(X: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> Span:
     return Span(layout, FIRST, rows, p, p + targets, weighted)
 
 
-@shared
+@merged
 def gram_of(span: Span) -> tuple[Gram, Shift]:
     """What `Rows.gram` gives for a span of one part."""
     p, width = span.p, span.width
@@ -119,17 +120,18 @@ def _solve(
 ) -> Unfinished | None:
     span = span_of(X, Y, weights)
     sums, shift = gram_of(span)
-    found = estimate.estimate_from(sums, shift, span.p, span.last, estimate.FLOAT64)
-    verdict = judge(found, len(out), needs)
+    found = estimate_from(sums, shift, span.p, span.last, estimate.FLOAT64)
+    verdict = judge(found, needs)
     if verdict == Verdict.ACCEPT:
         _write(found, out)
         return None
-    return Unfinished(found, span, verdict == Verdict.REFINE and len(found.solution.columns) == len(out))
+    return Unfinished(found, span, verdict == Verdict.REFINE and not found.left_out)
 
 
 @kernel
 def _refine(unfinished: Unfinished, needs: Needs, out: np.ndarray) -> bool:
     found = unfinished.estimate
-    converged = refine(unfinished.span, found.factor, found.solution, goal_of(needs))
+    goal = Goal(LAST_DIGITS, needs.residual_tolerance)
+    converged = _refine_inline(unfinished.span, found.factor, found.solution, goal)
     _write(found, out)
     return converged

@@ -11,6 +11,7 @@ from fastreg.kernels.gram import Gram, Shift
 from fastreg.kernels.jit import helper, kernel
 from fastreg.kernels.panel import BLOCK_ROWS
 from fastreg.kernels.precise import ROUNDING
+from fastreg.solver.factors.base import Conditioning, largest_term
 
 ALL_ZERO = -5000  # the exponent of a column of zeros, which is below that of any number
 
@@ -144,15 +145,16 @@ def _anchor(gram: np.ndarray, solution: Solution) -> None:
 
 @kernel
 def measure_rounding(
-    gram: Gram, shift: Shift, solution: Solution, spreads: np.ndarray, rows: int
-) -> np.ndarray:
-    """For each target, the typical error of the Gram matrix times its refined coefficients, at unit spreads.
+    gram: Gram, shift: Shift, solution: Solution, conditioning: Conditioning, rows: int
+) -> float:
+    """The Gram matrix's error times the refined coefficients. Times the inverse's norm, it is their relative error.
 
     Those coefficients solve the exact normal equations, so what they leave of the rounded ones is that error.
     """
+    norms, spreads, gain, _, _ = conditioning
     p, targets, constant = solution.coefficients.shape[1], len(gram.target_squares), shift.constant
     b, b_low, left, left_low = np.zeros(p), np.zeros(p), np.zeros(p), np.zeros(p)
-    typical = np.zeros(targets)
+    worst = 0.0
     for k in range(targets):
         moved, moved_low, term_squares = -shift.values[p + k], 0.0, 0.0
         for j in range(p):
@@ -175,5 +177,6 @@ def measure_rounding(
                 squares += ((high + low) / spreads[i]) * ((high + low) / spreads[i])
         # These coefficients may just miss the errors, so it is never less than independent blocks would give.
         usual = ROUNDING / 8 * math.sqrt(term_squares / (1 + rows / BLOCK_ROWS))
-        typical[k] = max(math.sqrt(squares / p), usual)
-    return typical
+        typical = max(math.sqrt(squares / p), usual)
+        worst = max(worst, gain * typical / (largest_term(solution.coefficients, k, norms) + 5e-324))
+    return worst

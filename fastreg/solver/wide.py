@@ -30,7 +30,7 @@ def interpolate(rows: Rows) -> np.ndarray | None:
         columns = Rows(Table("X", [transposed]), Table("y", [transposed[:, :0]]))
         columns.may_shift = False
         found = estimate.estimate_from(*columns.gram(np.float64), len(X), columns.count, estimate.FLOAT64)
-        if len(found.solution.columns) or not found.inverse_norm <= _REFINABLE:
+        if found.left_out or not found.inverse_norm <= _REFINABLE:
             return None
         B = _solve(found.factor, Y.T) @ X
         for _ in range(0 if found.inverse_norm <= _EXACT_AT_ONCE else _STEPS - 1):

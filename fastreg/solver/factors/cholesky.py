@@ -8,7 +8,7 @@ from fastreg.kernels import cholesky, simd
 from fastreg.kernels.gram import Shift
 from fastreg.kernels.jit import kernel
 from fastreg.kernels.methods import compile_method
-from fastreg.kernels.panel import new_panel
+from fastreg.kernels.panel import new_panel, size_of
 from fastreg.solver.factors.base import Conditioning, InverseRoot
 from fastreg.threads import run_parts
 
@@ -18,19 +18,19 @@ class Cholesky(NamedTuple):
 
     L: np.ndarray
     shift: Shift
-    offsets: np.ndarray  # the shifted columns' means, in multiples of the constant column
+    offsets: np.ndarray  # the means of the shifted columns of [X Y], in multiples of the constant column
     conditioning: Conditioning
 
     def correction(self, gradient: np.ndarray) -> np.ndarray:
         return _correction(self, gradient)
 
     def inverse_root(self) -> InverseRoot:
-        p, shift = len(self.offsets), self.shift
+        p, shift = size_of(self.L), self.shift
         inverse = new_panel(p, p)
         run_parts(lambda first, last: cholesky.invert(self.L, p, inverse, first, last), p, cholesky.STRIP)
         root, kept = inverse[:p, :p], self.L.diagonal()[:p] != 0
         if shift.has_constant:
-            root[shift.constant] = -np.einsum("i,ij", self.offsets, root)
+            root[shift.constant] = -np.einsum("i,ij", self.offsets[:p], root)
             root[shift.constant, shift.constant] = 1 / self.conditioning.norms[shift.constant]
             kept[shift.constant] = True
         return InverseRoot(root if kept.all() else root[:, kept], shift)

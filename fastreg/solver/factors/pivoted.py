@@ -13,7 +13,7 @@ from fastreg.kernels.panel import new_panel
 from fastreg.kernels.pivoted import Pairs
 from fastreg.kernels.precise import ROUNDING
 from fastreg.kernels.simd import LANES
-from fastreg.solver.factors.base import Conditioning, InverseRoot
+from fastreg.solver.factors.base import Conditioning, InverseRoot, largest_term
 from fastreg.solver.least_norm import Dependence
 from fastreg.solver.summaries import Summary
 
@@ -54,6 +54,7 @@ class Basis(NamedTuple):
     factor: Pivoted
     solution: Solution  # of the targets, on the kept columns
     dependence: Dependence
+    cancellation: float  # how far a target and its largest term together exceed that term
 
 
 def find_basis(
@@ -122,13 +123,15 @@ def _finish(progress: pivoted.Progress, rank: int, p: int, intercept: bool, colu
     targets = width - p
     B, low = np.zeros((targets, p)), np.zeros((targets, p))
     solution = Solution(positions[p:], B, low, residuals[p:], np.zeros(targets))
+    cancellation = 1.0
     for k in range(targets):
         terms = norms[positions[p + k]]
         for i in range(rank):
             B[k, kept[i]], low[k, kept[i]] = R.high[i, p + k], R.low[i, p + k]
             terms += abs(R.high[i, p + k]) * norms[kept[i]]
         solution.doubt[k] = _GRAM_ROUNDING * terms * terms
-    return Basis(factor, solution, Dependence(kept, rest, recipes, distances, sensitivities))
+        cancellation = max(cancellation, 1 + norms[positions[p + k]] / largest_term(B, k, norms))
+    return Basis(factor, solution, Dependence(kept, rest, recipes, distances, sensitivities), cancellation)
 
 
 @kernel
