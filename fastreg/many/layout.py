@@ -5,17 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.kernels import simd
-from fastreg.many.kernels.rows import Rows, survey
+from fastreg.kernels.panel import KINDS
+from fastreg.many.kernels.rows import CHUNK, Rows, survey
 from fastreg.many.kernels.solve import Design
+from fastreg.many.kernels.sums import sum_chunks
 from fastreg.many.problem import Problem, columns_of
 from fastreg.many.ranges import Ranges
-from fastreg.threads import reduce_parts
+from fastreg.solver import rank
+from fastreg.solver.sources.rows import resolution_of
+from fastreg.threads import reduce_parts, run_parts
 
-_KINDS = {np.dtype("f8"): simd.FLOAT64, np.dtype("f4"): simd.FLOAT32, np.dtype("i8"): simd.INT64}
 _NO_FLOATS, _NO_INTEGERS, _NO_RATIOS = np.empty(0), np.empty(0, np.int64), np.empty((0, 2))
+_NO_CHUNKS = np.empty((0, 0, 0, 0))
 _SAMPLED_ROWS = 16
-_SURVEYED_CELLS = 1 << 20  # in each part
+_PART_CELLS = 1 << 20
 
 
 class Extremes(NamedTuple):
@@ -45,32 +48,29 @@ def lay_out(problem: Problem, ranges: Ranges, weights: np.ndarray | None) -> Lay
         order=ranges.order,
         weights=_NO_FLOATS if weights is None else np.require(weights, requirements=["C", "W", "A"]),
         doublings=_NO_INTEGERS if ranges.decay is None else ranges.decay.doublings,
+        chunks=_NO_CHUNKS,
         hides_nan=problem.drops_missing and weights is not None,
-    )
-    # The limits of the solver for one fit, which docs/numerics.md gives under "Rank".
-    resolution = max(
-        np.finfo(group.dtype if group.dtype.kind == "f" else float).eps for group in problem.X.groups
     )
     design = Design(
         has_intercept=problem.has_intercept,
         places=np.arange(p),
         is_slope=_find_slopes(problem),
         ratios=_NO_RATIOS,
-        tolerance=max(1e-14, 4e-15 * p**0.5),
-        suspect=max(1e-12, 2.5 * float(resolution)),
+        tolerance=rank.tolerance(p, rounded=False),
+        suspect=rank.suspect(resolution_of(problem.X)),
         min_rows=problem.min_rows,
     )
     return Layout(rows, design, columns)
 
 
 def _readable(group: np.ndarray) -> np.ndarray:
-    if group.dtype in _KINDS:
+    if group.dtype in KINDS:
         return group
     return group.astype(np.float32 if group.itemsize <= 2 else np.float64)
 
 
 def _addresses(columns: list[np.ndarray]) -> np.ndarray:
-    return np.array([(c.ctypes.data, *c.strides, c.shape[1], _KINDS[c.dtype]) for c in columns], np.intp)
+    return np.array([(c.ctypes.data, *c.strides, c.shape[1], KINDS[c.dtype]) for c in columns], np.intp)
 
 
 def _find_slopes(problem: Problem) -> np.ndarray:
@@ -79,6 +79,15 @@ def _find_slopes(problem: Problem) -> np.ndarray:
     sample = np.concatenate([group[::step] for group in problem.X.groups], axis=1)
     varies = np.append(np.zeros(int(problem.has_intercept), bool), (sample != sample[0]).any(axis=0))
     return varies if varies.any() else ~varies
+
+
+def with_chunks(layout: Layout, count: int) -> Layout:
+    """Sum every row once, so that a long window can be summed afresh without reading most of its rows."""
+    rows = layout.rows._replace(chunks=_NO_CHUNKS)
+    chunks = np.empty((count // CHUNK, rows.width, rows.width, 2))
+    step = max(1, _PART_CELLS // (CHUNK * rows.width))
+    run_parts(lambda first, last: sum_chunks(rows, first, last, chunks), len(chunks), step)
+    return layout._replace(rows=rows._replace(chunks=chunks))
 
 
 def find_extremes(rows: Rows, count: int) -> Extremes:
@@ -90,7 +99,7 @@ def find_extremes(rows: Rows, count: int) -> Extremes:
         least, greatest = np.minimum(a.least, b.least), np.maximum(a.greatest, b.greatest)
         return Extremes(least, greatest, np.minimum(a.tiniest, b.tiniest))
 
-    return reduce_parts(of_part, count, max(1, _SURVEYED_CELLS // rows.width), merge)
+    return reduce_parts(of_part, count, max(1, _PART_CELLS // rows.width), merge)
 
 
 def shift(layout: Layout, extremes: Extremes) -> Layout | None:

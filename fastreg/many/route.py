@@ -6,6 +6,8 @@
 4. The solver for one fit.
 """
 
+import math
+
 import numpy as np
 
 from fastreg import inputs
@@ -14,10 +16,10 @@ from fastreg.inference.classical import standard_errors
 from fastreg.kernels.simd import LANES
 from fastreg.many.fits import Solved
 from fastreg.many.kernels.groups import fit_groups
-from fastreg.many.kernels.rows import MAX_AGE
+from fastreg.many.kernels.rows import CHUNK, MAX_AGE
 from fastreg.many.kernels.sliding import fit_windows
 from fastreg.many.kernels.solve import Results
-from fastreg.many.layout import Layout, find_extremes, lay_out, shift
+from fastreg.many.layout import Layout, find_extremes, lay_out, shift, with_chunks
 from fastreg.many.problem import Problem, by_targets, take_rows
 from fastreg.many.ranges import Ranges
 from fastreg.solver import problem as single
@@ -28,7 +30,8 @@ from fastreg.threads import run_parts, thread_count
 _MAX_TARGETS = 32  # that share a Gram matrix
 _MAX_GROUP_COLUMNS = 160  # with more, the solver for one fit is quicker
 _PART_WORK = 2e7  # multiplications, which take a few milliseconds
-_MIN_STRETCHES = 16  # into which even the longest windows are split, so that threads can share them
+_SAMPLED_WINDOWS = 64
+_LONG_WINDOW = 4 * CHUNK
 _MIN_PRODUCT = 1e-300  # a smaller term of a sum of squares may have vanished
 
 
@@ -97,45 +100,44 @@ def _require_finite(problem: Problem) -> None:
 
 
 def _run_kernels(results: Results, problem: Problem, ranges: Ranges, weights: np.ndarray | None) -> None:
-    layout = lay_out(problem, ranges, weights)
-    _attempt(layout, ranges, results)
+    layout = _attempt(lay_out(problem, ranges, weights), ranges, results)
     if results.is_done.all() and not results.has_zeros.any():
         return
     extremes = find_extremes(layout.rows, problem.X.shape[0])
     if not results.is_done.all():
         _require_finite(problem)
         if (shifted := shift(layout, extremes)) is not None:
-            _attempt(shifted, ranges, results)
+            layout = _attempt(shifted, ranges, results)
         if ranges.slides:
-            _fit_separately(shifted or layout, ranges, results)
+            _fit_separately(layout, ranges, results)
     lightest = 1.0 if weights is None else float(weights.min(initial=1, where=weights > 0))
     lightest *= 1.0 if ranges.decay is None else 0.5**MAX_AGE
     if min(float(extremes.tiniest.min()), 1.0) ** 2 * lightest < _MIN_PRODUCT:
         results.is_done[results.has_zeros] = False
 
 
-def _attempt(layout: Layout, ranges: Ranges, results: Results) -> None:
-    if ranges.slides:
-        _slide(layout, ranges, results)
-    else:
+def _attempt(layout: Layout, ranges: Ranges, results: Results) -> Layout:
+    """Returns the layout, with any sums that may serve again."""
+    if not ranges.slides:
         _fit_separately(layout, ranges, results)
-
-
-def _slide(layout: Layout, ranges: Ranges, results: Results) -> None:
-    rows, design, _ = layout
+        return layout
     count = len(ranges.firsts)
+    sample = np.arange(count - 1, -1, -(count // _SAMPLED_WINDOWS + 1))
+    longest = int((sample - ranges.firsts[sample]).max())
+    # Each lane starts by summing a whole window, so its stretch of rows should take several times as long as that.
+    start_cost = longest
+    if longest > _LONG_WINDOW:
+        layout, start_cost = with_chunks(layout, count), CHUNK + longest // 64
+    rows, design, _ = layout
+    stretch = max(4 * start_cost, _PART_WORK / LANES / (rows.width**2 * (10 + rows.p)), 1)
+    parts = math.ceil(count / (stretch * LANES))
 
     def fit_part(first: int, last: int) -> None:
         if len(rows.order) or not results.is_done[first:last].all():
             fit_windows(rows, design, results, ranges.firsts, first, last)
 
-    # Each lane starts by summing a whole window, so its stretch should be several windows long.
-    sample = np.linspace(0, count - 1, 64).astype(np.intp)
-    longest = int((sample - ranges.firsts[sample]).max())
-    usual = int(_PART_WORK / LANES / (rows.width**2 * (10 + rows.p)))
-    stretch = max(usual, min(4 * longest, count // _MIN_STRETCHES), 8)
-    parts = -(-count // (stretch * LANES))
-    run_parts(fit_part, count, -(-count // parts))
+    run_parts(fit_part, count, math.ceil(count / parts))
+    return layout
 
 
 def _fit_separately(layout: Layout, ranges: Ranges, results: Results) -> None:

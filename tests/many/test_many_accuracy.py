@@ -14,6 +14,7 @@ from many_oracles import (
     independent,
     outliers,
     target_for,
+    timestamps,
 )
 from oracles import digits, with_ones
 
@@ -126,6 +127,27 @@ def test_long_groups_and_windows(kind, p, rng):
     assert digits(fastreg.ols_by(X, y, np.arange(9000) >= 1001).coef[1], X[1001:], y[1001:]) >= 12
     assert digits(fastreg.rolling_ols(X, y).coef[-1], X, y) >= 12
     assert digits(fastreg.rolling_ols(X, y, 700).coef[-1], X[-700:], y[-700:]) >= 12
+
+
+def test_wide_groups_with_weights_and_targets(rng):
+    X, weights = correlated(rng, 2100, 21), rng.lognormal(size=2100) * (rng.random(2100) > 0.1)
+    Y = np.column_stack([target_for(rng, X), target_for(rng, X)])
+    fits = fastreg.ols_by(X, Y, np.arange(2100) % 7, weights=weights)
+    for key in (0, 6):
+        assert digits(fits.coef[key], X[key::7], Y[key::7], weights[key::7]) >= 12
+
+
+@pytest.mark.parametrize("kind", [outliers, timestamps])
+@pytest.mark.parametrize("half_life", [None, 40])
+def test_long_windows_within_groups(kind, half_life, rng):
+    X, groups = kind(rng, 24_000, 2), np.arange(24_000) % 2
+    y = target_for(rng, X)
+    fits = fastreg.rolling_ols(X, y, 2500, groups=groups, half_life=half_life, fit_intercept=True)
+    weights = 0.5 ** (np.arange(2500)[::-1] / (half_life or np.inf))
+    for row in (5001, 11_000, 23_999):
+        own = slice(row - 4998, row + 1, 2)
+        b = np.append(fits.coef[row], fits.intercept[row])
+        assert digits(b, with_ones(X[own]), y[own], weights) >= 12
 
 
 def test_slopes_keep_their_digits_beside_a_large_mean(rng):

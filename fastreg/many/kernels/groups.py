@@ -18,7 +18,7 @@ from fastreg.many.kernels.solve import (
     solve_in_pairs,
     store,
 )
-from fastreg.many.kernels.sums import PAIR_NOISE, new_panel, sum_range
+from fastreg.many.kernels.sums import PAIR_NOISE, new_panel, put_total, sum_range
 
 
 @kernel
@@ -36,7 +36,8 @@ def fit_groups(
             i = start + lane
             if i < len(fits):
                 lane_fits[lane] = fits[i]
-                sum_range(rows, firsts[i], lasts[i], in_pairs, panel, batch, lane)
+                sum_range(rows, firsts[i], lasts[i], in_pairs, panel)
+                put_total(panel, batch, lane)
             else:
                 lane_fits[lane] = lane_fits[0]
                 _copy_first_lane(batch, lane)

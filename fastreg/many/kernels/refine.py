@@ -47,7 +47,8 @@ def _find_gradient(
                 residual = pairs.plus_exact_product(residual, minus_b, simd.load(panel.values, k, t))
             residual = pairs.tidy(residual)
             if len(rows.weights):
-                residual = pairs.times(residual, (simd.load(panel.weights, 0, t), simd.splat(0.0)))
+                weight, zero = simd.load(panel.weights, 0, t), simd.splat(0.0)
+                residual = pairs.where(weight > zero, pairs.times(residual, (weight, zero)))
             for k in range(batch.p):
                 value = simd.load(panel.values, k, t)
                 high, low = add_product(

@@ -13,7 +13,8 @@ ADDRESS, ROW_STRIDE, COLUMN_STRIDE, COLUMNS, KIND = range(5)
 
 # Under exponential weights, a row that is this many half-lives old has no effect on a fit, and is left out.
 MAX_AGE = 300
-_HALVED = 0.5 ** np.arange(2 * MAX_AGE)
+_HALVED = 0.5 ** np.arange(-MAX_AGE, MAX_AGE + 1)
+CHUNK = 512  # positions
 _SURVEY_ROWS = 256
 
 
@@ -23,10 +24,11 @@ class Rows(NamedTuple):
     layout: np.ndarray
     p: int  # columns of X, with any intercept
     width: int  # columns of X and Y
-    shifts: np.ndarray  # subtracted from each column, without rounding
+    shifts: np.ndarray  # subtracted from each column, without rounding; empty if none is
     order: np.ndarray  # the row at each position; empty if they are the same
     weights: np.ndarray  # at each position; empty if all are 1
     doublings: np.ndarray  # how often exponential weights have doubled by each position; empty if none apply
+    chunks: np.ndarray  # the Gram matrix of each CHUNK positions, in pairs; empty unless windows are long
     hides_nan: bool  # NaN is read as 0, since its row has a weight of 0
 
 
@@ -38,12 +40,16 @@ def row_at(rows: Rows, position: int) -> int:
 @inline
 def weight_at(rows: Rows, position: int, anchor: int) -> float:
     """Exponential weights would overflow, so they are relative to that at the position `anchor`."""
-    if not len(rows.weights):
-        return 1.0
+    return rows.weights[position] * decay_between(rows, position, anchor) if len(rows.weights) else 1.0
+
+
+@inline
+def decay_between(rows: Rows, position: int, anchor: int) -> float:
+    """A power of two, so that it scales without rounding."""
     if not len(rows.doublings):
-        return rows.weights[position]
+        return 1.0
     age = rows.doublings[anchor] - rows.doublings[position]
-    return rows.weights[position] * (_HALVED[age] if age >= 0 else 1 / _HALVED[-age])
+    return _HALVED[MAX_AGE + min(max(age, -MAX_AGE), MAX_AGE)]
 
 
 @inline

@@ -27,7 +27,7 @@ from fastreg.many.kernels.solve import (
     solve_in_pairs,
     store,
 )
-from fastreg.many.kernels.sums import PAIR_NOISE, Panel, new_panel, sum_range
+from fastreg.many.kernels.sums import PAIR_NOISE, Panel, new_panel, put_total, sum_range
 
 _STEP_NOISE = 1e-32  # what adding or subtracting a row adds to the error, relative to the peaks
 _MAX_FALL = 64.0  # of a sum of squares from its peak
@@ -109,7 +109,8 @@ def _is_far(rows: Rows, windows: _Windows, lane: int, start: int, end: int) -> b
 def _restart(
     rows: Rows, windows: _Windows, lane: int, start: int, end: int, panel: Panel, batch: Batch
 ) -> None:
-    sum_range(rows, start, end + 1, True, panel, batch, lane)
+    sum_range(rows, start, end + 1, True, panel)
+    put_total(panel, batch, lane)
     windows.firsts[lane], windows.lasts[lane], windows.anchors[lane] = start, end + 1, end
     windows.steps[0, lane] = 0.0
     for j in range(rows.width):

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastreg.kernels import lanes, precise, simd
-from fastreg.kernels.jit import allocating_helper, inline
+from fastreg.kernels.jit import allocating_helper, inline, kernel
 from fastreg.kernels.precise import Pair
 from fastreg.kernels.simd import LANES
 from fastreg.many.kernels.batch import Batch, zeros
-from fastreg.many.kernels.rows import Rows, prefetch_rows, read_rows, weight_at
+from fastreg.many.kernels.rows import CHUNK, Rows, decay_between, prefetch_rows, read_rows, weight_at
 
 # The error of an entry, relative to the product of its columns' norms. It includes that of the factorisation.
 FLOAT_NOISE, PAIR_NOISE = 4e-16, 1e-30
@@ -56,34 +56,67 @@ def new_panel(rows: Rows) -> Panel:
 
 
 @inline
-def sum_range(
-    rows: Rows, first: int, last: int, in_pairs: bool, panel: Panel, batch: Batch, lane: int
-) -> None:
-    """Of the positions from `first` up to `last`. Exponential weights are relative to the last of them."""
-    for start in range(first, last, BLOCK):
-        count = fill(panel, rows, start, min(BLOCK, last - start), last - 1)
-        if in_pairs:
-            _find_norms(panel, rows.width, count)
-        # Later rows are fetched a few at a time between the tiles, so that neither waits for the other.
-        side = 2 if in_pairs else 3
-        tiles_down = (rows.width + side - 1) // side
-        upcoming, share = start + BLOCK, 2 * count // (tiles_down * (tiles_down + 1)) + 1
-        for i in range(0, rows.width, side):
-            for j in range(0, i + 1, side):
-                prefetch_rows(rows, upcoming, upcoming + share)
-                upcoming += share
-                if j >= rows.p and j != i:  # no fit needs the product of one target with another
-                    continue
-                if in_pairs:
-                    _sum_pair_tile(panel, i, j, count, len(rows.weights) > 0)
-                else:
-                    _sum_float_tile(panel, i, j, count)
+def sum_range(rows: Rows, first: int, last: int, in_pairs: bool, panel: Panel) -> None:
+    """The panel's total of the positions from `first` up to `last`. Exponential weights are relative to the last."""
+    start = first
+    while start < last:
+        end = min(last, (start // CHUNK + 1) * CHUNK) if len(rows.chunks) else last
+        if len(rows.chunks) and end - start == CHUNK:
+            _load_chunk(panel, rows, start // CHUNK, decay_between(rows, end - 1, last - 1))
+        else:
+            end = min(end, start + BLOCK)
+            _sum_block(panel, rows, start, fill(panel, rows, start, end - start, last - 1), in_pairs)
         _add_block(panel, rows.width, in_pairs, start == first)
-    for i in range(rows.width):
+        start = end
+
+
+@inline
+def put_total(panel: Panel, batch: Batch, lane: int) -> None:
+    for i in range(batch.width):
         for j in range(i + 1):
             lanes.stay_rolled(j)
             lanes.put_lane(batch.gram, i, j, lane, lanes.entry(panel.total, i, j))
             lanes.put_lane(batch.gram_low, i, j, lane, lanes.entry(panel.total_low, i, j))
+
+
+@kernel
+def sum_chunks(rows: Rows, first: int, last: int, chunks: np.ndarray) -> None:
+    """Fill those entries of what is to be `rows.chunks`."""
+    panel = new_panel(rows)
+    for chunk in range(first, last):
+        sum_range(rows, chunk * CHUNK, (chunk + 1) * CHUNK, True, panel)
+        for i in range(rows.width):
+            for j in range(i + 1):
+                chunks[chunk, i, j, 0], chunks[chunk, i, j, 1] = panel.total[i, j], panel.total_low[i, j]
+
+
+@inline
+def _load_chunk(panel: Panel, rows: Rows, chunk: int, scale: float) -> None:
+    for i in range(rows.width):
+        for j in range(i + 1):
+            lanes.stay_rolled(j)
+            panel.sums[i, j] = scale * rows.chunks[chunk, i, j, 0]
+            panel.sums_low[i, j] = scale * rows.chunks[chunk, i, j, 1]
+
+
+@inline
+def _sum_block(panel: Panel, rows: Rows, first: int, count: int, in_pairs: bool) -> None:
+    if in_pairs:
+        _find_norms(panel, rows.width, count)
+    # Later rows are fetched a few at a time between the tiles, so that neither waits for the other.
+    side = 2 if in_pairs else 3
+    tiles_down = (rows.width + side - 1) // side
+    upcoming, share = first + BLOCK, 2 * count // (tiles_down * (tiles_down + 1)) + 1
+    for i in range(0, rows.width, side):
+        for j in range(0, i + 1, side):
+            prefetch_rows(rows, upcoming, upcoming + share)
+            upcoming += share
+            if j >= rows.p and j != i:  # no fit needs the product of one target with another
+                continue
+            if in_pairs:
+                _sum_pair_tile(panel, i, j, count, len(rows.weights) > 0)
+            else:
+                _sum_float_tile(panel, i, j, count)
 
 
 @inline
