@@ -14,7 +14,7 @@ from scipy.special import fdtri
 LEVEL = 0.95
 MIN_SIZES = 3
 MIN_SIZES_FOR_STEP = 6
-MIN_GROWTH = 3  # a time that grows by a smaller factor has no leading term to find
+MIN_GROWTH = 1.5  # a time that grows by a smaller factor has no leading term to find
 MIN_NOISE = 0.02
 NOISE_WEIGHT = 2  # the degrees of freedom that the noise within sizes counts for
 UNSEEN_DRIFT = 1.4  # a gradual change in speed across the sweep, which no fit can tell from the exponent
@@ -42,7 +42,7 @@ class _Fit(NamedTuple):
 def _curves(log_sizes: np.ndarray, exponents: np.ndarray) -> np.ndarray:
     """The model's log times without its factor, by exponent, overhead and size."""
     k = exponents[:, None, None]
-    knees = np.linspace(log_sizes[0] - 4, log_sizes[-1], KNEES)[:, None]
+    knees = np.linspace(log_sizes[0] - 4, log_sizes[-1] + 1, KNEES)[:, None]
     constant = np.log(np.exp(k * log_sizes) + np.exp(k * knees))
     lower_powers = k * np.logaddexp(log_sizes, knees)
     return np.concatenate([constant, lower_powers], axis=1)
@@ -96,6 +96,7 @@ def fit_exponent(sizes: Sequence[float], samples: Sequence[Sequence[float]]) -> 
     else:
         exponents = exponents[exponents > 0]
         fit = _fit_curves(log_times - _curves(log_sizes, exponents), noise)
+        span = min(span, growth / exponents[fit.misfits.argmin()])  # the part of the sweep above the knee
 
     best = exponents[fit.misfits.argmin()]
     plausible = exponents[fit.misfits <= fit.misfits.min() + fit.margin(noise)]

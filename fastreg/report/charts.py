@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from fastreg.bench import units
-from fastreg.bench.ranking import Contest, Problem, Sweep, grouped
+from fastreg.bench.ranking import Axis, Contest, Problem, Sweep, grouped
 from fastreg.bench.results import THREAD_SWEEP, Complexity, Result, Run, WorkloadKey
 
 from . import palette
 
 MIN_CONDITION_RANGE = 1000
+MAX_INTERVAL = 0.6
 LONG_NAME = 20
 SUPERSCRIPTS = {1: "", 2: "²", 3: "³"}
 
@@ -61,6 +62,12 @@ def _shared_prefix(names: list[str]) -> str:
     return max((start for start in starts if all(name[:-1].startswith(start) for name in names)), default="")
 
 
+def _firm_exponent(row: Complexity, axis: Axis) -> float | None:
+    """A label has no room for an interval, so it shows only an exponent that is well known."""
+    value, interval = (row.n_exponent, row.n_interval) if axis == "n" else (row.p_exponent, row.p_interval)
+    return None if interval and interval[1] - interval[0] > MAX_INTERVAL else value
+
+
 def _time(x: float, result: Result) -> Point:
     quartiles = result.spread or (result.time, result.time)
     time, low, high = (float(f"{seconds:.4g}") for seconds in (result.time, *quartiles))
@@ -102,7 +109,7 @@ class Charts:
     def growth(self, sweep: Sweep) -> Chart:
         lines = self._lines(sweep.results, lambda result: _time(sweep.size(result), result))
         if any(sweep is main for main in self.problem.main_sweeps):
-            fitted = {row.method: getattr(row, f"{sweep.axis}_exponent") for row in self.complexity}
+            fitted = {row.method: _firm_exponent(row, sweep.axis) for row in self.complexity}
             for line in lines:
                 line.exponent = fitted.get(line.name)
         symbol = sweep.axis.upper()

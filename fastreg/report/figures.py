@@ -17,7 +17,7 @@ from .palette import ACCENT, INK, MUTED, WARNING
 LABEL_HEIGHT = 0.052  # as a share of the axes
 CHARACTER_WIDTH = 0.018
 NAME_WIDTH = 20
-MAX_BARS = 14
+MAX_BARS = 20
 
 
 @dataclass
@@ -73,7 +73,7 @@ def _scales(axes: Axes, chart: Chart) -> None:
     else:
         style.logarithmic(axes, "x")
         sizes = sorted({point.x for line in chart.lines for point in line.points})
-        if len(sizes) <= 5:
+        if len(sizes) <= 5 and chart.measure != "digits":
             axes.set_xticks(sizes)
     if chart.measure == "digits":
         axes.set(ylim=(-0.5, 15.8), yticks=range(0, 16, 3), ylabel="correct digits")
@@ -120,7 +120,8 @@ def draw_ranking(axes: Axes, contest: Contest) -> None:
     axes.set(xlim=(0, 100), ylim=(max(len(shown), 5) - 0.4, -0.6), xticks=[])
     axes.grid(False)
     axes.spines["bottom"].set_visible(False)
-    style.title(axes, units.joined(contest.first.problem, units.shape(contest.first)))
+    part = f"the first {MAX_BARS} of {len(contest.timed)}" if len(contest.timed) > MAX_BARS else ""
+    style.title(axes, units.joined(contest.first.problem, units.shape(contest.first), part))
 
 
 def chart_svg(chart: Chart, prefix: str = "") -> str:

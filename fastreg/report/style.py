@@ -1,7 +1,6 @@
 """How every matplotlib figure looks, and its form as a small SVG file."""
 
 import io
-import math
 import re
 import warnings
 from collections.abc import Callable
@@ -70,7 +69,7 @@ def legend(axes: Axes, handles: list[Line2D], names: list[str]) -> None:
 
 def count(value: float) -> str:
     if value >= 1e9:
-        return f"1e{math.log10(value):.0f}"
+        return f"{value:.3g}".replace("e+0", "e").replace("e+", "e")
     for suffix, size in (("M", 1e6), ("k", 1e3)):
         if value >= size:
             return f"{value / size:g}{suffix}"

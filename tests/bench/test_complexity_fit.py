@@ -17,6 +17,7 @@ CURVES = {
     "fractional": (ROWS, lambda n, u: 30_000 * u + n**1.5, 1.5),
     "lower terms": (COLUMNS, lambda p, u: 6 + 6 * u * p + p * p, 2),
     "flat": (COLUMNS, lambda p, u: 6, 0),
+    "mostly overhead": (ROWS[:7], lambda n, u: 20_000 * 5**u + n, 1),
 }
 
 
@@ -39,7 +40,7 @@ def simulate(curve, noise, count):
     return [fit_exponent(sizes, [cost(size, u) * noise(rng) for size in sizes]) for u in rng.random(count)]
 
 
-@pytest.mark.parametrize("curve", CURVES)
+@pytest.mark.parametrize("curve", [curve for curve in CURVES if curve != "mostly overhead"])
 def test_on_a_quiet_machine_exponents_are_close_and_tight(curve):
     for fit in simulate(curve, quiet, 5):
         assert fit.value == pytest.approx(CURVES[curve][2], abs=0.1)
@@ -65,7 +66,7 @@ def test_two_sizes_give_no_exponent():
 
 def planted(method, cost, **details):
     sizes = [(n, 8) for n in ROWS] + [(1000, p) for p in COLUMNS if p != 8]
-    return [Result("ols", method, n, p, "ok", cost(n, p), 15, **details) for n, p in sizes]
+    return [Result("ols", method, n, p, "ok", 1e-12 * cost(n, p), 15, **details) for n, p in sizes]
 
 
 def test_an_exponent_apart_from_the_declared_cost_is_noted():

@@ -60,6 +60,26 @@ def test_asv_cases_of_a_third_parameter_or_a_second_method_stay_apart(tmp_path):
     ]
 
 
+def test_asv_files_are_read_without_their_index(tmp_path):
+    file = save(tmp_path / "box" / "a.json", asv_document({"m.time_a": asv_row([1, 2], [["1", "2"]])}))
+    for path in (tmp_path, file):
+        (run,) = report.read(path)
+        assert [(r.method, r.seconds) for r in run.results] == [
+            ("time_a(param1=1)", 1),
+            ("time_a(param1=2)", 2),
+        ]
+
+
+def test_a_commit_whose_build_failed_is_reported(tmp_path):
+    documents = [
+        asv_document({"m.time_a": asv_row([1])}),
+        asv_document({"m.time_a": [None, [], "1"]}, "b" * 40, 1),
+    ]
+    runs = report.read(asv_folder(tmp_path, *documents))
+    assert verdicts(runs) == [["now failed"]]
+    assert "Nothing was timed here." in report.draw(runs, tmp_path / "out").read_text()
+
+
 def test_benchmarks_of_different_jobs_have_no_winner(tmp_path):
     rows = {"m.Suite.time_read": asv_row([1]), "m.Suite.time_write": asv_row([3])}
     (run,) = report.read(asv_folder(tmp_path, asv_document(rows)))
@@ -251,4 +271,9 @@ def test_any_value_out_of_place_gives_a_report_or_a_message(kind, tmp_path_facto
         asv_folder(root, sound)
     save(root / "box" / "sound.json", sound)
     save(root / "box" / "the-damaged.json", damaged)
-    assert main(["report", str(root), "--out", str(root / "out")]) in (0, 2)
+    try:
+        runs = report.read(root)
+    except ValueError as error:
+        assert str(root) in str(error)
+    else:
+        assert report.comparison_text(runs) and report.draw(runs, root / "out").is_file()

@@ -16,8 +16,6 @@ from .order import in_commit_order
 
 
 def _from_document(document: Any, path: Path) -> Run:
-    if "commit_hash" in document:
-        raise Unusable(f"asv's {asv.INDEX} is not in the folder above it; give the whole results folder")
     if "machine_info" in document:
         run = pytest_benchmark.read(document, path.stem)
     else:
@@ -29,6 +27,8 @@ def _from_document(document: Any, path: Path) -> Run:
 
 def _from_file(path: Path) -> Run:
     document = load(path)
+    if asv.is_result(document):
+        return asv.read([path], root=None)[0]
     with blaming(path):
         run = _from_document(document, path)
         if not run.results:
@@ -51,15 +51,19 @@ def _name_by_commit(runs: list[Run]) -> None:
 
 def _from_folder(folder: Path) -> list[Run]:
     """Every run in the folder and in those directly inside it. Other JSON files are passed over."""
-    own, saved = [], []
+    own, saved, asv_files = [], [], []
     for path in sorted([*folder.glob("*.json"), *folder.glob("*/*.json")]):
         document = load(path)
         keys = document.keys() if isinstance(document, dict) and path.name != PREVIOUS else set()
         with blaming(path):
-            if "machine_info" in keys:
+            if asv.is_result(document):
+                asv_files.append(path)
+            elif "machine_info" in keys:
                 saved.append((pytest_benchmark.dates(document), _from_document(document, path)))
             elif "results" in keys:
                 own.append(_from_document(document, path))
+    if asv_files:
+        return asv.read(asv_files, root=None)
     own.sort(key=lambda run: str(run.machine.get("date", "")))
     _name_by_commit(own)
     runs = [run for _, run in sorted(saved, key=lambda entry: entry[0])] + own
@@ -73,8 +77,9 @@ def _runs(path: Path) -> list[Run]:
         raise ValueError(f"{path} does not exist; {EXPECTED}")
     if (path / RESULTS).is_file():
         return [_from_file(path / RESULTS)]
-    if root := asv.find_root(path):
-        return asv.read(root, path)
+    root = asv.find_root(path)
+    if root and (files := asv.files_within(root, path)):
+        return asv.read(files, root)
     return [_from_file(path)] if path.is_file() else _from_folder(path)
 
 

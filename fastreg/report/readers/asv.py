@@ -5,6 +5,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from fastreg.bench.ranking import grouped
 from fastreg.bench.results import ContenderInfo, ProblemInfo, Result, Run
 
 from .. import facts
@@ -25,6 +26,16 @@ def find_root(path: Path) -> Path | None:
     within = above[1:2] if path.is_file() else above[:1]
     candidates = [path, path / "results", path / ".asv" / "results", *within]
     return next((root for root in candidates if _is_root(root)), None)
+
+
+def files_within(root: Path, path: Path) -> list[Path]:
+    """The root's result files that are at or under `path`."""
+    files = (file for file in root.glob("*/*.json") if file.name != "machine.json")
+    return sorted(file for file in files if file.resolve().is_relative_to(path.resolve()))
+
+
+def is_result(document: Any) -> bool:
+    return isinstance(document, dict) and "commit_hash" in document
 
 
 def _is_root(folder: Path) -> bool:
@@ -74,14 +85,13 @@ def _is_timed(name: str, index: dict[str, Any]) -> bool:
     return bool(TIMED_NAME.match(name.rpartition(".")[2]))
 
 
-def _companions(owner: str, rows: dict[str, Row], index: dict[str, Any]) -> dict[str, str]:
+def _companions(siblings: list[str], index: dict[str, Any]) -> dict[str, str]:
     """The benchmarks that track the digits and the memory of a class's only timed one."""
-    siblings = [name for name in rows if name.rpartition(".")[0] == owner]
     if sum(_is_timed(name, index) for name in siblings) > 1:
         return {}
     found = {}
     # Not peakmem_, which is the whole process's and includes the set-up.
-    for name in (name for name in siblings if name.startswith(f"{owner}.track_")):
+    for name in (name for name in siblings if name.rpartition(".")[2].startswith("track_")):
         if name.endswith("digits"):
             found["digits"] = name
         elif index.get(name, {}).get("unit") == "bytes":
@@ -121,9 +131,10 @@ def _run(document: dict[str, Any], index: dict[str, Any]) -> Run:
     rows = _rows(document)
     commit = document["commit_hash"]
     run = Run([], label=facts.short_commit(commit), commit=commit)
+    by_owner = grouped(rows, lambda name: name.rpartition(".")[0])
     full_names, used = [], set()
     for name in (name for name in rows if _is_timed(name, index)):
-        companions = _companions(name.rpartition(".")[0], rows, index)
+        companions = _companions(by_owner[name.rpartition(".")[0]], index)
         tracked = {
             f: rows[c] for f, c in companions.items() if rows[c].get("params") == rows[name].get("params")
         }
@@ -152,18 +163,19 @@ def _run(document: dict[str, Any], index: dict[str, Any]) -> Run:
     return run
 
 
-def read(root: Path, path: Path) -> list[Run]:
-    """The runs under `path`, which is the root or lies within it."""
-    index = load(root / INDEX)
-    with blaming(root / INDEX):
-        index = {name: dict(entry) for name, entry in index.items() if name != "version"}
+def read(files: list[Path], root: Path | None) -> list[Run]:
+    """The runs in these files. Without the `root` that holds the index, parameters have no names."""
+    index: dict[str, Any] = {}
+    if root:
+        document = load(root / INDEX)
+        with blaming(root / INDEX):
+            index = {name: dict(entry) for name, entry in document.items() if name != "version"}
     dated = []
-    for file in sorted(root.glob("*/*.json")):
-        if file.name != "machine.json" and file.resolve().is_relative_to(path.resolve()):
-            document = load(file)
-            with blaming(file):
-                dated.append((float(document["date"] or 0), _run(document, index)))
+    for file in files:
+        document = load(file)
+        with blaming(file):
+            dated.append((float(document["date"] or 0), _run(document, index)))
     runs = [run for _, run in sorted(dated, key=lambda entry: entry[0]) if run.results]
     if not any(result.timed for run in runs for result in run.results):
-        raise ValueError(f"{path}: none of asv's timed benchmarks has a result there")
-    return in_commit_order(runs, root, "their authors' dates, which a rebase can upset")
+        raise ValueError(f"{files[0].parent}: none of asv's timed benchmarks has a result there")
+    return in_commit_order(runs, files[0].parent, "their authors' dates, which a rebase can upset")

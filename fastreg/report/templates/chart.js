@@ -89,7 +89,7 @@ function makeScales(chart, lines, box) {
     ? linearScale(-0.25, steps.length - 1, box.left, box.right, thinned(steps, room))
     : logScale(xs, 0.01, box.left, box.right, room);
   const measured = [...new Set(xs)];
-  if (!steps.length && measured.length <= Math.min(5, room)) x.ticks = measured;
+  if (chart.measure === "time" && !steps.length && measured.length <= Math.min(5, room)) x.ticks = measured;
   const y = chart.measure === "digits"
     ? linearScale(-0.5, 15.8, box.bottom, box.top, [0, 3, 6, 9, 12, 15])
     : logScale(ys.length ? ys : [1], 0.05, box.bottom, box.top, 8);
