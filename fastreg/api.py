@@ -8,7 +8,7 @@ from fastreg import inputs
 from fastreg.covariance.weighting import Given, one_of
 from fastreg.many.functions import is_stack, ols_of_stack
 from fastreg.scoring import squared_error
-from fastreg.solver import dense_weights, route, small
+from fastreg.solver import route, small, small_generalised
 from fastreg.solver.problem import Problem
 from fastreg.textbook import run as textbook
 from fastreg.textbook.registry import Cost, find, register
@@ -46,16 +46,35 @@ def ols(X: Any, y: Any, *, method: str = "auto") -> np.ndarray:
 
 @register("gls", _ONE_PASS, Cost("simd", 1, n=2, p=1), name="auto")
 def gls(X: Any, y: Any, weights: Any = None, *, covariance: Any = None, method: str = "auto") -> np.ndarray:
-    """The b that minimises (y - Xb)'W(y - Xb), shaped as by `ols`.
+    """Generalised least squares: the b that minimises (y - Xb)'W(y - Xb), in float64. No intercept is added.
 
-    Give W as `weights`: a vector, or a dense or sparse positive semi-definite matrix. Or give its inverse as
-    `covariance`: a vector of variances, a positive definite matrix, or one of `fastreg.covariance`.
+    Parameters
+    ----------
+    X, y
+        As for `ols`, except that a stack is not taken, and a Dask collection only with a vector.
+    weights : vector, or dense or sparse positive semi-definite matrix
+        W, or its diagonal.
+    covariance : vector of variances, positive definite matrix, or one of `fastreg.covariance`
+        The inverse of W. Give at most one of the two.
+    method : str
+        One of `methods("gls")`.
+
+    Returns
+    -------
+    ndarray of (P,) or (P, K)
+        Dependent columns give the solution of least norm, with a RankWarning.
+
+    Examples
+    --------
+    >>> gls([[1], [1]], [1, 5], weights=[3, 1])
+    array([2.])
+    >>> gls([[1], [1]], [1, 5], covariance=[[2, 1], [1, 4]]).round(6)
+    array([2.])
     """
-    if method == "auto" and covariance is None:
-        if small.takes(X, y, weights):
+    if method == "auto":
+        if covariance is None and small.takes(X, y, weights):
             return _small_coefficients(X, y, weights)
-        is_dense = type(weights) is np.ndarray and weights.ndim == 2
-        if is_dense and (b := dense_weights.try_arrays(X, y, weights)) is not None:
+        if (b := small_generalised.try_arrays(X, y, weights, covariance)) is not None:
             return b
     return _coefficients("gls", method, X, y, one_of(weights=weights, covariance=covariance))
 

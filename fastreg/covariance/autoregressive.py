@@ -1,34 +1,73 @@
 """Autoregressive errors."""
 
-from typing import Any, Literal, Self
+import math
+from typing import Any, Self
 
 import numpy as np
 import scipy
 
 from fastreg import inputs
-from fastreg.covariance.base import LEAST_PIVOT, Factored
-from fastreg.inputs import Table
+from fastreg.covariance.base import Covariance
+from fastreg.covariance.definite import MIN_PIVOT
 from fastreg.kernels.jit import kernel
 
 
-class AR(Factored):
+class AR(Covariance):
     """Stationary errors e[t] = sum of coefficients[k] * e[t - 1 - k], plus noise of variance 1.
 
     It fits any number of rows, and is exact in the first ones too.
+
+    Parameters
+    ----------
+    coefficients : number or vector
+        One for each lag, the nearest first.
+
+    Examples
+    --------
+    >>> import fastreg
+    >>> from fastreg.covariance import AR
+    >>> fastreg.gls([[1], [1], [1]], [1, 7, 3], covariance=AR(0.5)).round(6)
+    array([3.])
     """
 
     def __init__(self, coefficients: Any) -> None:
-        given = [coefficients] if np.isscalar(coefficients) else coefficients
-        self._coefficients = inputs.finite_vector("coefficients", given).copy()
-        self._first_rows = _whiten_first_rows(self._coefficients)
+        self._coefficients = _as_vector(coefficients)
+        order = len(self._coefficients)
+        inputs.require_memory(8 * order**2, f"an AR model of order {order:,}")
+        self._first_rows = np.zeros((order, order))
+        if not _fill_first_rows(self._coefficients, self._first_rows):
+            inputs.finite_vector("coefficients", self._coefficients)
+            raise ValueError(
+                "coefficients describe a non-stationary AR process, which has no covariance: every root of "
+                "1 - c[0] z - c[1] z² - ... must lie outside the unit circle. Difference the data first"
+            )
 
     @property
     def coefficients(self) -> np.ndarray:
         return self._coefficients.copy()
 
+    @property
+    def filters(self) -> tuple[np.ndarray, np.ndarray]:
+        """The arguments that `whiten_rows` takes first. They must not be changed."""
+        return self._coefficients, self._first_rows
+
     @classmethod
     def estimate(cls, residuals: Any, order: int) -> Self:
-        """The Yule-Walker estimate from the residuals of a first fit. It is always stationary."""
+        """The Yule-Walker estimate, which is always stationary.
+
+        Parameters
+        ----------
+        residuals : vector
+            Of a first fit, in the order of time. Their mean is taken off.
+        order : int
+            The number of lags.
+
+        Examples
+        --------
+        >>> from fastreg.covariance import AR
+        >>> AR.estimate([1, 1, -1, -1], order=1)
+        AR([0.25])
+        """
         errors = inputs.finite_vector("residuals", residuals)
         if not isinstance(order, int | np.integer) or not 1 <= order < len(errors):
             raise ValueError(
@@ -42,58 +81,79 @@ class AR(Factored):
         products = np.array([errors[lag:] @ errors[: len(errors) - lag] for lag in range(order + 1)])
         return cls(scipy.linalg.solve_toeplitz(products[:-1], products[1:]))
 
-    def whiten(self, table: Table) -> np.ndarray:
-        return self.whiten_rows(table, 0, table.shape[0])
+    def whiten(self, values: np.ndarray) -> np.ndarray:
+        white = np.empty_like(values)
+        whiten_rows(*self.filters, values, True, white)
+        return white
 
-    def whiten_rows(self, table: Table, first: int, last: int) -> np.ndarray:
-        """Each row depends on a few before it, so a fit needs no whitened copy of its data."""
-        start = max(0, first - len(self._coefficients))
-        values = table.rows(start, last)
-        order: Literal["C", "F"] = "F" if abs(values.strides[0]) < abs(values.strides[1]) else "C"
-        flat = values.ravel(order)
-        flat.flags.writeable = False  # so that one compiled kernel serves every input
-        white: np.ndarray = np.empty(len(flat))
-        _subtract_lags(flat, 1 if order == "F" else values.shape[1], self._coefficients, white)
-        white = white.reshape(values.shape, order=order)
-        if start == 0:
-            head = min(last, len(self._coefficients))
-            with np.errstate(all="ignore"):  # the solver reports what is not finite
-                white[:head] = self._first_rows[:head, :head] @ values[:head]
-        return white[first - start :]
+    def _arrays(self) -> dict[str, Any]:
+        return {"coefficients": self._coefficients}
+
+    def _restore(self, arrays: dict[str, Any]) -> None:
+        AR.__init__(self, arrays["coefficients"])
 
     def __repr__(self) -> str:
         return f"AR({self._coefficients.tolist()})"
 
 
-def _whiten_first_rows(coefficients: np.ndarray) -> np.ndarray:
-    """Levinson's recursion, run backwards, gives the best predictor of row t from the t rows before it."""
-    order = len(coefficients)
-    inputs.require_memory(8 * order**2, f"an AR model of order {order:,}")
-    matrix, predictor, precision = np.zeros((order, order)), coefficients, 1.0
-    for t in reversed(range(order)):
-        reflection = float(predictor[t])
-        unexplained = (1 - reflection) * (1 + reflection)
-        if not unexplained > LEAST_PIVOT:
-            raise ValueError(
-                "coefficients describe a non-stationary AR process, which has no covariance: every root of "
-                "1 - c[0] z - c[1] z² - ... must lie outside the unit circle. Difference the data first"
-            )
-        predictor = (predictor[:t] + reflection * predictor[:t][::-1]) / unexplained
-        precision *= unexplained
-        matrix[t, : t + 1] = np.append(-predictor[::-1], 1) * precision**0.5
-    return matrix
+def _as_vector(coefficients: Any) -> np.ndarray:
+    """A copy. Floats skip the general checks, which would take longer than a small fit."""
+    if isinstance(coefficients, float):
+        return np.array([coefficients])
+    is_floats = type(coefficients) is np.ndarray and coefficients.dtype is inputs.FLOAT64
+    if is_floats and coefficients.ndim == 1 and len(coefficients):
+        return coefficients.copy()
+    given = [coefficients] if np.isscalar(coefficients) else coefficients
+    return inputs.finite_vector("coefficients", given).copy()
 
 
 @kernel
-def _subtract_lags(values: np.ndarray, stride: int, coefficients: np.ndarray, out: np.ndarray) -> None:
-    """Rows lie `stride` apart. The first ones, which lack a full past, are left unset."""
-    start = len(coefficients) * stride
-    source, target = values[start:], out[start:]
-    for lag in range(len(coefficients) if len(target) else 0):
-        past, coefficient = values[start - (lag + 1) * stride :], coefficients[lag]
-        if lag == 0:
-            for i in range(len(target)):
-                target[i] = source[i] - coefficient * past[i]
-        elif coefficient != 0:
-            for i in range(len(target)):
-                target[i] -= coefficient * past[i]
+def _fill_first_rows(coefficients: np.ndarray, first_rows: np.ndarray) -> bool:
+    """The top corner of L⁻¹, for the rows that lack a full past. Returns whether the process is stationary.
+
+    Levinson's recursion, run backwards, gives the best predictor of row t from the t rows before it.
+    """
+    predictor, precision = coefficients.copy(), 1.0
+    for t in range(len(coefficients) - 1, -1, -1):
+        reflection = predictor[t]
+        unexplained = (1 - reflection) * (1 + reflection)
+        if not unexplained > MIN_PIVOT:
+            return False
+        for lag in range((t + 1) // 2):
+            near, far = predictor[lag], predictor[t - 1 - lag]
+            predictor[lag] = (near + reflection * far) / unexplained
+            predictor[t - 1 - lag] = (far + reflection * near) / unexplained
+        precision *= unexplained
+        first_rows[t, t] = math.sqrt(precision)
+        for lag in range(t):
+            first_rows[t, t - 1 - lag] = -predictor[lag] * first_rows[t, t]
+    return True
+
+
+@kernel
+def whiten_rows(
+    coefficients: np.ndarray, first_rows: np.ndarray, values: np.ndarray, is_start: bool, white: np.ndarray
+) -> None:
+    """Fill the top of `white`. Both matrices are C-ordered, with the same columns.
+
+    The first rows, one for each lag, serve only as the past of the others, unless they are the start of the data.
+    """
+    order, (rows, width) = len(coefficients), values.shape
+    if rows > order:
+        cells = values.reshape(-1)
+        present, target = cells[order * width :], white.reshape(-1)[order * width : rows * width]
+        for lag in range(order):
+            past, coefficient = cells[(order - 1 - lag) * width :], coefficients[lag]
+            if lag == 0:
+                for i in range(len(target)):
+                    target[i] = present[i] - coefficient * past[i]
+            elif coefficient != 0:
+                for i in range(len(target)):
+                    target[i] -= coefficient * past[i]
+    if is_start:
+        for t in range(min(order, rows)):
+            for j in range(width):
+                white[t, j] = 0.0
+            for earlier in range(t + 1):
+                for j in range(width):
+                    white[t, j] += first_rows[t, earlier] * values[earlier, j]

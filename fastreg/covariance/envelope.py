@@ -1,76 +1,114 @@
 """Cholesky for a matrix whose rows each reach only a short way left of the diagonal.
 
-Row i is `values[starts[i] : starts[i + 1]]`, and ends on the diagonal. The factor has the same shape.
+One routine serves bands and blocks of any sizes.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.covariance.base import LEAST_PIVOT
-from fastreg.inputs import Table
+from fastreg.covariance.definite import MIN_PIVOT, SUSPECT_PIVOT, null_vector
 from fastreg.kernels import simd
 from fastreg.kernels.jit import kernel
 from fastreg.kernels.simd import LANES
 
 _WORK_PER_CALL = 1 << 26  # Ctrl-C is noticed between calls
-_CHUNK_CELLS = 1 << 16
 _index = np.uintp  # spares each access numba's test for a negative index
 
 
-def factorise(values: np.ndarray, starts: np.ndarray, reach: int) -> int | None:
-    """In place, with reciprocals on the diagonal. Returns the row at which it fails, if any."""
-    size, step = len(starts) - 1, _WORK_PER_CALL // reach**2 + 1
-    for first in range(0, size, step):
-        last = min(size, first + step)
-        if (reached := _factorise(values, starts, first, last)) < last:
-            return reached
-    return None
+class Envelope(NamedTuple):
+    """Row i is `values[starts[i] : starts[i + 1]]`, and ends on the diagonal.
 
+    Once factored, it holds the lower Cholesky factor, with reciprocals on the diagonal.
+    """
 
-def substitute(values: np.ndarray, starts: np.ndarray, table: Table) -> np.ndarray:
-    """The factor's inverse times the table."""
-    # Each row is read just after it is written, which is slow for a vector that straddles two cache lines.
-    white, step = simd.aligned_zeros(*table.shape), _CHUNK_CELLS // table.shape[1] + 1
-    for first in range(0, len(white), step):
-        white[first : first + step] = table.rows(first, first + step)
-        _substitute(values, starts, white, first, min(len(white), first + step))
-    return white
+    values: np.ndarray
+    starts: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return len(self.starts) - 1
+
+    def factorise(self, longest_row: int) -> int | None:
+        """In place. Returns a row at which the matrix is singular or indefinite, if there is one."""
+        step, min_pivot = _WORK_PER_CALL // longest_row**2 + 1, 1.0
+        for first in range(0, self.size, step):
+            row, pivot = _factorise(*self, first, min(self.size, first + step))
+            if not pivot > MIN_PIVOT:
+                return row
+            min_pivot = min(min_pivot, pivot)
+        if min_pivot >= SUSPECT_PIVOT:
+            return None
+        direction = null_vector(self._solve, self._variances())
+        return None if direction is None else int(np.abs(direction).argmax())
+
+    def whiten(self, Z: np.ndarray) -> np.ndarray:
+        """Replace Z by the factor's inverse times Z."""
+        step = _WORK_PER_CALL * len(Z) // (len(self.values) * Z.shape[1]) + 1
+        for first in range(0, len(Z), step):
+            _substitute(*self, Z, first, min(len(Z), first + step))
+        return Z
+
+    def _solve(self, vector: np.ndarray) -> np.ndarray:
+        solution = self.whiten(vector[:, None].copy())[:, 0]
+        _substitute_backward(*self, solution)
+        return solution
+
+    def _variances(self) -> np.ndarray:
+        squares, diagonal = self.values**2, self.starts[1:] - 1
+        squares[diagonal] = 1 / squares[diagonal]
+        return np.add.reduceat(squares, self.starts[:-1])
 
 
 @kernel
-def _factorise(values: np.ndarray, starts: np.ndarray, first: int, last: int) -> int:
+def _factorise(values: np.ndarray, starts: np.ndarray, first: int, last: int) -> tuple[int, float]:
+    """Returns the row with the smallest pivot, and that pivot. It stops at one that is too small."""
+    weakest, min_pivot = first, 1.0
     for i in range(first, last):
-        own, diagonal = starts[_index(i)], starts[_index(i + 1)] - 1
-        pivot = variance = values[_index(diagonal)]
-        for at in range(own, diagonal):
+        start, diagonal = starts[_index(i)], starts[_index(i + 1)] - 1
+        unexplained = variance = values[_index(diagonal)]
+        for at in range(start, diagonal):
             j = i - (diagonal - at)
-            other = starts[_index(j + 1)] - 1
+            other_start, other_diagonal = starts[_index(j)], starts[_index(j + 1)] - 1
             entry = values[_index(at)]
-            for back in range(min(at - own, other - starts[_index(j)]), 0, -1):
-                entry -= values[_index(at - back)] * values[_index(other - back)]
-            values[_index(at)] = entry = entry * values[_index(other)]
-            pivot -= entry * entry
-        if not pivot > LEAST_PIVOT * abs(variance):
-            return i
-        values[_index(diagonal)] = math.sqrt(pivot) * (1 / pivot)  # these two run side by side
-    return last
+            for back in range(min(at - start, other_diagonal - other_start), 0, -1):
+                entry -= values[_index(at - back)] * values[_index(other_diagonal - back)]
+            entry *= values[_index(other_diagonal)]
+            values[_index(at)] = entry
+            unexplained -= entry * entry
+        if not unexplained > min_pivot * abs(variance):
+            weakest, min_pivot = i, unexplained / abs(variance)
+            if not min_pivot > MIN_PIVOT:
+                break
+        # The root and the division run side by side, which 1 / sqrt would not.
+        values[_index(diagonal)] = math.sqrt(unexplained) * (1 / unexplained)
+    return weakest, min_pivot
 
 
 @kernel
 def _substitute(values: np.ndarray, starts: np.ndarray, Z: np.ndarray, first: int, last: int) -> None:
-    whole = Z.shape[1] & -LANES
+    whole = Z.shape[1] // LANES * LANES
     for i in range(first, last):
-        own, diagonal = starts[_index(i)], starts[_index(i + 1)] - 1
+        start, diagonal = starts[_index(i)], starts[_index(i + 1)] - 1
         scale = values[_index(diagonal)]
         for j in range(0, whole, LANES):
             rest = simd.load(Z, i, j)
-            for at in range(own, diagonal):
+            for at in range(start, diagonal):
                 earlier = simd.load(Z, i - (diagonal - at), j)
                 rest = simd.multiply_add(simd.splat(-values[_index(at)]), earlier, rest)
             simd.store(Z, i, j, rest * simd.splat(scale))
         for j in range(whole, Z.shape[1]):
             value = Z[_index(i), _index(j)]
-            for at in range(own, diagonal):
+            for at in range(start, diagonal):
                 value -= values[_index(at)] * Z[_index(i - (diagonal - at)), _index(j)]
             Z[_index(i), _index(j)] = value * scale
+
+
+@kernel
+def _substitute_backward(values: np.ndarray, starts: np.ndarray, vector: np.ndarray) -> None:
+    for i in range(len(vector) - 1, -1, -1):
+        diagonal = starts[i + 1] - 1
+        vector[i] *= values[diagonal]
+        for at in range(starts[i], diagonal):
+            vector[i - (diagonal - at)] -= values[at] * vector[i]

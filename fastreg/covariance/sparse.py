@@ -1,24 +1,41 @@
 """Covariances that are zero away from the diagonal: in a band, or in blocks."""
 
+import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from fastreg import inputs
-from fastreg.covariance import envelope
-from fastreg.covariance.base import MOST_ASYMMETRY, Factored, refuse_indefinite
+from fastreg.covariance.base import Covariance
+from fastreg.covariance.definite import refuse_indefinite
 from fastreg.covariance.dense import Dense
+from fastreg.covariance.envelope import Envelope
+from fastreg.covariance.symmetry import are_mirrored
 from fastreg.inputs import Table
 from fastreg.kernels.jit import kernel
 
 _LAPACK_SIZE = 80  # from about this block size, LAPACK's speed outweighs the cost of calling it
+_BATCH_CELLS = 1 << 16
+_index = np.uintp  # spares each access numba's test for a negative index
 
 
-class Banded(Factored):
-    """In scipy's lower form: `bands[k, i]` is the covariance of rows i and i + k.
+class Banded(Covariance):
+    """Errors that are correlated only with those a few rows away.
 
-    The last k entries of band k are ignored.
+    Parameters
+    ----------
+    bands : array of shape (B, N)
+        In scipy's lower form: `bands[k, i]` is the covariance of rows i and i + k.
+        The last k entries of band k are ignored.
+
+    Examples
+    --------
+    >>> import fastreg
+    >>> from fastreg.covariance import Banded
+    >>> neighbours = Banded([[2, 2, 2], [1, 1, 0]])
+    >>> fastreg.gls([[1], [1], [1]], [1, 5, 3], covariance=neighbours).round(6)
+    array([2.])
     """
 
     def __init__(self, bands: Any) -> None:
@@ -29,18 +46,43 @@ class Banded(Factored):
                 f"bands has shape {given.shape}, which is more bands than rows; it takes a band in each row, "
                 "so pass its transpose"
             )
-        self._values, self._starts = np.empty(given.size), np.empty(self.size + 1, np.intp)
-        _gather_bands(given, self._values, self._starts)
-        if (row := envelope.factorise(self._values, self._starts, count)) is not None:
-            Table("bands", [np.triu(given[:, ::-1])[:, ::-1]]).require_finite()
+        cells = given.size - count * (count - 1) // 2
+        self._factor = Envelope(np.empty(cells), np.empty(self.size + 1, np.intp))
+        _gather_bands(given, *self._factor)
+        if (row := self._factor.factorise(count)) is not None:
+            used = np.triu(given[:, ::-1])[:, ::-1]
+            Table("bands", [used]).require_finite()
             refuse_indefinite("the covariance in bands", row)
 
-    def whiten(self, table: Table) -> np.ndarray:
-        return envelope.substitute(self._values, self._starts, table)
+    def whiten(self, values: np.ndarray) -> np.ndarray:
+        return self._factor.whiten(values)
+
+    def _arrays(self) -> dict[str, Any]:
+        return self._factor._asdict()
+
+    def _restore(self, arrays: dict[str, Any]) -> None:
+        self._factor = Envelope(arrays["values"], arrays["starts"])
+        self.size = self._factor.size
 
 
-class BlockDiagonal(Factored):
-    """Square blocks of any sizes, in the order of the rows. Rows in different blocks are uncorrelated."""
+class BlockDiagonal(Covariance):
+    """Errors that are correlated only within groups of consecutive rows.
+
+    Parameters
+    ----------
+    blocks : list of square matrices
+        Each group's covariance, in the order of the rows. Their sizes may differ, and a number is a group of one.
+
+    Examples
+    --------
+    >>> import fastreg
+    >>> from fastreg.covariance import BlockDiagonal
+    >>> groups = BlockDiagonal([[[3, 1], [1, 3]], 2])
+    >>> fastreg.gls([[1], [1], [1]], [1, 3, 6], covariance=groups).round(6)
+    array([4.])
+    """
+
+    _factor: Envelope | list[Dense]
 
     def __init__(self, blocks: Iterable[Any]) -> None:
         if not isinstance(blocks, Iterable):
@@ -50,35 +92,33 @@ class BlockDiagonal(Factored):
             raise ValueError("blocks is empty; give at least one square matrix")
         sizes = np.fromiter(map(len, matrices), np.intp, len(matrices))
         self.size = int(sizes.sum())
-        self._large: list[Dense] = []
         if np.mean(sizes.astype(float) ** 3) > _LAPACK_SIZE**3:
-            self._large = [Dense(f"blocks[{index}]", matrix) for index, matrix in enumerate(matrices)]
-            self._ends, self.sequential = np.cumsum(sizes)[:-1], False
-        elif (index := self._factorise(matrices, sizes)) is not None:
-            Dense(f"blocks[{index}]", matrices[index])  # which names the cause
-            refuse_indefinite(f"blocks[{index}]")
+            self._factor = [Dense.of(f"blocks[{index}]", matrix) for index, matrix in enumerate(matrices)]
+        else:
+            self._factor = _factorise_small_blocks(matrices, sizes)
 
-    def _factorise(self, matrices: list[np.ndarray], sizes: np.ndarray) -> int | None:
-        """Returns the first block that is no covariance, if any."""
-        self._values = np.empty((sizes * (sizes + 1) // 2).sum())
-        self._starts = np.zeros(sizes.sum() + 1, np.intp)
-        row, step = 0, (1 << 16) * len(sizes) // int(sizes @ sizes) + 1
-        for first in range(0, len(sizes), step):
-            cells, some = (
-                np.concatenate(matrices[first : first + step], axis=None),
-                sizes[first : first + step],
-            )
-            if (done := _gather_blocks(cells, some, row, self._values, self._starts)) < len(some):
-                return first + done
-            row += int(some.sum())
-        failed = envelope.factorise(self._values, self._starts, int(sizes.max()))
-        return None if failed is None else int(np.searchsorted(np.cumsum(sizes), failed, "right"))
+    def whiten(self, values: np.ndarray) -> np.ndarray:
+        if isinstance(self._factor, Envelope):
+            return self._factor.whiten(values)
+        first = 0
+        for block in self._factor:
+            rows = slice(first, first + len(block.factor))
+            values[rows] = block.whiten(values[rows])
+            first = rows.stop
+        return values
 
-    def whiten(self, table: Table) -> np.ndarray:
-        if not self._large:
-            return envelope.substitute(self._values, self._starts, table)
-        pieces = zip(self._large, np.split(table.dense(), self._ends), strict=True)
-        return np.concatenate([block.whiten(Table(table.name, [rows])) for block, rows in pieces])
+    def _arrays(self) -> dict[str, Any]:
+        if isinstance(self._factor, Envelope):
+            return self._factor._asdict()
+        return {"factors": [block.factor for block in self._factor]}
+
+    def _restore(self, arrays: dict[str, Any]) -> None:
+        if "factors" in arrays:
+            self._factor = [Dense(factor) for factor in arrays["factors"]]
+            self.size = sum(map(len, arrays["factors"]))
+        else:
+            self._factor = Envelope(arrays["values"], arrays["starts"])
+            self.size = self._factor.size
 
 
 def _as_matrix(index: int, block: Any) -> np.ndarray:
@@ -89,32 +129,54 @@ def _as_matrix(index: int, block: Any) -> np.ndarray:
     return inputs.square(f"blocks[{index}]", [[block]] if np.isscalar(block) else block).dense()
 
 
+def _factorise_small_blocks(matrices: list[np.ndarray], sizes: np.ndarray) -> Envelope:
+    ends, cells = np.cumsum(sizes), int(sizes @ sizes)
+    envelope = Envelope(np.empty((cells + ends[-1]) // 2), np.zeros(ends[-1] + 1, np.intp))
+    step = _BATCH_CELLS * len(sizes) // cells + 1
+    for first in range(0, len(sizes), step):
+        batch = slice(first, first + step)
+        entries = np.concatenate(matrices[batch], axis=None)
+        gathered = _gather_blocks(entries, sizes[batch], ends[first] - sizes[first], *envelope)
+        if gathered < len(sizes[batch]):
+            _refuse_block(matrices, first + gathered)
+    if (row := envelope.factorise(int(sizes.max()))) is not None:
+        _refuse_block(matrices, int(np.searchsorted(ends, row, "right")))
+    return envelope
+
+
+def _refuse_block(matrices: list[np.ndarray], index: int) -> NoReturn:
+    Dense.of(f"blocks[{index}]", matrices[index])  # which names the cause and the place
+    refuse_indefinite(f"blocks[{index}]")
+
+
 @kernel
 def _gather_bands(bands: np.ndarray, values: np.ndarray, starts: np.ndarray) -> None:
     at = starts[0] = 0
     for i in range(bands.shape[1]):
         for k in range(min(i, len(bands) - 1), -1, -1):
-            values[np.uintp(at)] = bands[np.uintp(k), np.uintp(i - k)]
+            values[_index(at)] = bands[_index(k), _index(i - k)]
             at += 1
         starts[i + 1] = at
 
 
 @kernel
 def _gather_blocks(
-    cells: np.ndarray, sizes: np.ndarray, row: int, values: np.ndarray, starts: np.ndarray
+    entries: np.ndarray, sizes: np.ndarray, row: int, values: np.ndarray, starts: np.ndarray
 ) -> int:
-    """The symmetric parts, from that row on. Returns how many blocks came before an asymmetric one."""
-    corner, at = 0, starts[row]
+    """Write the blocks' symmetric parts, from that row on. Returns how many came before an asymmetric one."""
+    corner, at, scales = 0, starts[row], np.empty(sizes.max())
     for index in range(len(sizes)):
-        size, gap, largest = sizes[index], 0.0, 0.0
+        size, is_symmetric = sizes[index], True
         for i in range(size):
+            scales[i] = math.sqrt(abs(entries[_index(corner + i * size + i)]))
             for j in range(i + 1):
-                below, above = cells[np.uintp(corner + i * size + j)], cells[np.uintp(corner + j * size + i)]
-                values[np.uintp(at)] = below / 2 + above / 2
-                gap, largest, at = max(gap, abs(above - below)), max(largest, abs(above)), at + 1
+                entry, mirror = entries[_index(corner + i * size + j)], entries[_index(corner + j * size + i)]
+                is_symmetric &= are_mirrored(entry, mirror, scales[i], scales[_index(j)])
+                values[_index(at)] = entry / 2 + mirror / 2
+                at += 1
             row += 1
             starts[row] = at
-        if gap > MOST_ASYMMETRY * largest:
+        if not is_symmetric:
             return index
         corner += size * size
     return len(sizes)

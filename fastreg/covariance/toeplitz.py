@@ -1,4 +1,7 @@
-"""Any stationary errors: one Durbin recursion in O(N²), and then FFTs."""
+"""Any stationary errors: one Durbin recursion in O(N²), and then FFTs.
+
+`scipy.linalg.solve_toeplitz` repeats the recursion for each column, and cannot tell an indefinite matrix.
+"""
 
 from typing import Any
 
@@ -6,55 +9,106 @@ import numpy as np
 import scipy
 
 from fastreg import inputs
-from fastreg.covariance.base import LEAST_PIVOT, Covariance, refuse_indefinite
-from fastreg.covariance.dense import Dense
+from fastreg.covariance.base import Covariance
+from fastreg.covariance.definite import MIN_EIGENVALUE, MIN_PIVOT, refuse_indefinite
 from fastreg.kernels.jit import summing_kernel
 from fastreg.threads import thread_count
 
 _NEGLIGIBLE = 1e-40  # smaller correlations change nothing, and would decay into slow subnormal numbers
 _WORK_PER_CALL = 1 << 28  # Ctrl-C is noticed between calls
+_STRIP = 64  # rows of L⁻¹ that are applied at once
+_NAME = "the covariance in first_column"
 
 
 class Toeplitz(Covariance):
-    """`first_column[k]` is the covariance of any two rows that lie k apart. It has an entry for each row."""
+    """Errors whose covariance depends only on how far apart their rows are.
+
+    Parameters
+    ----------
+    first_column : vector of length N
+        `first_column[k]` is the covariance of any two rows that lie k apart.
+
+    Examples
+    --------
+    >>> import fastreg
+    >>> from fastreg.covariance import Toeplitz
+    >>> fastreg.gls([[1], [1], [1]], [1, 7, 3], covariance=Toeplitz([4, 2, 1])).round(6)
+    array([3.])
+    """
 
     def __init__(self, first_column: Any) -> None:
-        self._column = column = inputs.finite_vector("first_column", first_column).copy()
-        self.size = size = len(column)
-        if not column[0] > 0:
-            refuse_indefinite("the covariance in first_column", 0)
-        backwards = np.where(np.abs(column) > _NEGLIGIBLE * column[0], column / column[0], 0)[::-1].copy()
-        self._filter, unexplained, step = np.eye(1, size)[0], 1.0, _WORK_PER_CALL // size + 1
-        for first in range(1, size, step):
-            row, unexplained = _durbin(backwards, self._filter, unexplained, first, min(size, first + step))
-            if not unexplained > LEAST_PIVOT:
-                refuse_indefinite("the covariance in first_column", row)
-        self.noise_variance = float(unexplained * column[0])
+        self._column = inputs.finite_vector("first_column", first_column).copy()
+        self.size = size = len(self._column)
+        if not self._column[0] > 0:
+            refuse_indefinite(_NAME, 0)
+        recursion, step = _Durbin(self._column), _WORK_PER_CALL // size + 1
+        while recursion.order < size - 1:
+            recursion.raise_to(min(size - 1, recursion.order + step))
+        self._filter = recursion.filter
+        # The filter's Rayleigh quotient bounds the smallest eigenvalue, even where rounding left a fair pivot.
+        if recursion.unexplained <= MIN_EIGENVALUE * (self._filter @ self._filter):
+            refuse_indefinite(_NAME)
+        self._noise_variance = float(recursion.unexplained * self._column[0])
 
-    def products(self, vectors: np.ndarray) -> np.ndarray:
-        """V W V' for a vector in each row of V, by Gohberg and Semencul's W = (AA' - BB') / noise variance.
+    def whiten(self, values: np.ndarray) -> np.ndarray:
+        """Row t of L⁻¹ is the filter of order t, so this costs N² for each column."""
+        recursion, white = _Durbin(self._column), np.empty_like(values)
+        for first in range(0, len(values), _STRIP):
+            last = min(first + _STRIP, len(values))
+            strip = np.zeros((last - first, last))
+            for t in range(first, last):
+                recursion.raise_to(t)
+                deviation = (recursion.unexplained * self._column[0]) ** 0.5
+                strip[t - first, : t + 1] = recursion.filter[t::-1] / deviation
+            white[first:last] = strip @ values[:last]
+        return white
 
-        A and B are lower triangular Toeplitz matrices, so each product with them is a correlation.
+    def split_inverse(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A'v and B'v for each row v, where the inverse is AA' - BB' by Gohberg and Semencul's formula.
+
+        A and B are lower triangular Toeplitz matrices, so each product costs N log N.
         """
-        size = len(self._filter)
-        length, fft = scipy.fft.next_fast_len(2 * size, real=True), scipy.fft
-        spectra = fft.rfft(vectors, length, workers=thread_count())
+        size, fft, workers = len(self._filter), scipy.fft, thread_count()
+        length = fft.next_fast_len(2 * size, real=True)
+        columns = np.zeros((2, size))
+        columns[0], columns[1, 1:] = self._filter, self._filter[:0:-1]
+        spectra = fft.rfft(vectors, length, workers=workers)
         forward, backward = (
-            fft.irfft(spectra * fft.rfft(column, length).conj(), length, workers=thread_count())[:, :size]
-            for column in (self._filter, np.append(0, self._filter[:0:-1]))
+            fft.irfft(spectra * response.conj(), length, workers=workers)[:, :size]
+            for response in fft.rfft(columns / self._noise_variance**0.5, length)
         )
-        return (forward @ forward.T - backward @ backward.T) / self.noise_variance
+        return forward, backward
 
-    def inverse(self, rows: int) -> np.ndarray:
-        return Dense("the covariance in first_column", scipy.linalg.toeplitz(self._column)).inverse(rows)
+    def _arrays(self) -> dict[str, Any]:
+        return {"first_column": self._column, "filter": self._filter, "noise_variance": self._noise_variance}
+
+    def _restore(self, arrays: dict[str, Any]) -> None:
+        self._column, self._filter = arrays["first_column"], arrays["filter"]
+        self._noise_variance, self.size = arrays["noise_variance"], len(self._column)
+
+
+class _Durbin:
+    """The filter that takes from a row what the `order` rows before it predict, and the share of variance left."""
+
+    def __init__(self, column: np.ndarray) -> None:
+        correlations = np.where(np.abs(column) > _NEGLIGIBLE * column[0], column / column[0], 0)
+        self._backwards = correlations[::-1].copy()
+        self.order, self.filter, self.unexplained = 0, np.eye(1, len(column))[0], 1.0
+
+    def raise_to(self, order: int) -> None:
+        self.order, self.unexplained = _raise(
+            self._backwards, self.filter, self.unexplained, self.order, order
+        )
+        if not self.unexplained > MIN_PIVOT:
+            refuse_indefinite(_NAME, self.order)
 
 
 @summing_kernel
-def _durbin(
-    backwards: np.ndarray, taps: np.ndarray, unexplained: float, first: int, last: int
+def _raise(
+    backwards: np.ndarray, taps: np.ndarray, unexplained: float, reached: int, wanted: int
 ) -> tuple[int, float]:
-    """Raise the prediction-error filter through those orders, unless it leaves no variance unexplained."""
-    for order in range(first, last):
+    """Returns the new order and share. It stops early if no variance is left unexplained."""
+    for order in range(reached + 1, wanted + 1):
         correlations, excess = backwards[len(backwards) - 1 - order :], 0.0
         for j in range(order):
             excess += taps[j] * correlations[j]
@@ -68,6 +122,6 @@ def _durbin(
             if order % 2 == 0:
                 taps[half] *= 1 + reflection
             unexplained *= (1 - reflection) * (1 + reflection)
-        if not unexplained > LEAST_PIVOT:
+        if not unexplained > MIN_PIVOT:
             return order, unexplained
-    return last, unexplained
+    return wanted, unexplained

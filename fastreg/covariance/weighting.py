@@ -3,20 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy
 
 from fastreg import inputs
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.dense import Dense
-from fastreg.inputs import FLOAT64, Table
-
-
-class WeightMatrix(NamedTuple):
-    """Only its diagonal has been checked. The one pass that multiplies by it checks the rest."""
-
-    entries: Any  # a Table, or a sparse matrix in CSR form
-    diagonal: np.ndarray
-
+from fastreg.covariance.weight_matrix import DenseWeights, SparseWeights, WeightMatrix
+from fastreg.inputs import Table
 
 Weighting = np.ndarray | WeightMatrix | Covariance | None
 
@@ -45,11 +37,12 @@ class Given(NamedTuple):
         if name == "sample_weight":
             raise ValueError(f"sample_weight must be a vector, but has shape {table.shape}")
         if name == "covariance":
-            return Dense(name, table)
-        diagonal = inputs.square(name, table).diagonal()
-        if not np.isfinite(diagonal).all():
+            return Dense.of(name, table)
+        matrix = DenseWeights(inputs.square(name, table))
+        if not matrix.min_diagonal > 0:
             table.require_finite()
-        return WeightMatrix(table, self._vector(inputs.table("the diagonal of weights", diagonal)))
+            self._vector(inputs.table("the diagonal of weights", matrix.diagonal))
+        return matrix
 
     def _require_rows(self, size: int, rows: int) -> None:
         if size != rows:
@@ -76,24 +69,17 @@ class Given(NamedTuple):
             raise ValueError(
                 f"{name} has shape {value.shape}, but X has {rows} rows; it must be {(rows, rows)}"
             )
-        matrix = value if isinstance(value, scipy.sparse.csr_array) else scipy.sparse.csr_array(value)
-        inputs.table(name, matrix.data[:1])  # refuses complex numbers
-        matrix = (
-            matrix if matrix.dtype == FLOAT64 else matrix.copy().astype(FLOAT64)
-        )  # which tidies its input
-        if not (finite := np.isfinite(matrix.data)).all():
-            at = finite.argmin()
-            row, cause = np.searchsorted(matrix.indptr, at, "right") - 1, inputs.name_of(matrix.data[at])
-            raise ValueError(f"{name} contains {cause} at row {row}, column {matrix.indices[at]}")
-        diagonal = self._vector(inputs.table(f"the diagonal of {name}", matrix.diagonal()))
-        if matrix.nnz <= rows and np.count_nonzero(matrix.data) == np.count_nonzero(diagonal):
-            return diagonal
+        matrix = SparseWeights(name, value)
+        if matrix.is_diagonal or not matrix.min_diagonal > 0:
+            diagonal = self._vector(inputs.table(f"the diagonal of {name}", matrix.diagonal))
+            if matrix.is_diagonal:
+                return diagonal
         if name == "covariance":
             raise TypeError(
                 "covariance is a sparse matrix; give it as fastreg.covariance.Banded or BlockDiagonal, "
                 "or pass covariance.toarray()"
             )
-        return WeightMatrix(matrix, diagonal)
+        return matrix
 
 
 def one_of(**arguments: Any) -> Given | None:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastreg import inputs
-from fastreg.covariance.base import Factored
 from fastreg.covariance.weighting import Given, Weighting
 from fastreg.inputs import Table
 from fastreg.solver import route, small
@@ -71,26 +70,20 @@ class Problem(NamedTuple):
 
     def coefficients(self, stacklevel: int, first: Estimate | None = None) -> np.ndarray:
         """A row for each target, with no intercept, and a warning if one is due. `first` is as for `route.fit`."""
-        if first is None and (arrays := self._small_arrays()):
-            out = np.empty((self.Y.shape[1], self.X.shape[1] + 1))
-            first = small.solve(*arrays, route.needs_of("coefficients", resolution_of(self.X)), out)
+        X, Y, weighting, _ = self
+        equivalent = None
+        if not (weighting is None or isinstance(weighting, np.ndarray)):
+            equivalent = rows_of(X, Y, weighting, False)
+            X, Y, weighting = equivalent.X, equivalent.Y, None
+        rows, p = X.shape
+        # For so few cells, a float64 copy costs less than reading the input in place.
+        if first is None and p <= rows and rows * (p + Y.shape[1]) <= _MAX_COPIED_CELLS:
+            out, needs = np.empty((Y.shape[1], p + 1)), route.needs_of("coefficients", resolution_of(self.X))
+            first = small.solve(
+                X.dense(), Y.dense(), small.NO_WEIGHTS if weighting is None else weighting, needs, out
+            )
             if first is None:
                 return out[:, :-1]
-            if isinstance(self.weighting, Factored):  # its rows are whitened afresh, and may round otherwise
-                first = None
-        found = route.fit(self.source(False, "coefficients"), first=first)
+        found = route.fit(equivalent or self.source(False, "coefficients"), first=first)
         found.rank.warn(self.X.labels, self.X.shape[1], stacklevel + 1)
         return found.coefficients
-
-    def _small_arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-        """X, Y and the weights, if a float64 copy costs less than reading the input in place."""
-        X, Y, weighting, _ = self
-        rows, p = X.shape
-        if rows < p or rows * (p + Y.shape[1]) > _MAX_COPIED_CELLS:
-            return None
-        if isinstance(weighting, Factored):
-            columns = weighting.whiten(Table("X and y", [*X.groups, *Y.groups]))
-            return columns[:, :p], columns[:, p:], small.NO_WEIGHTS
-        if weighting is None or isinstance(weighting, np.ndarray):
-            return X.dense(), Y.dense(), small.NO_WEIGHTS if weighting is None else weighting
-        return None

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import scipy
 
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.weighting import Weighting
@@ -65,6 +64,5 @@ def _weights(X: Table, Y: Table, weighting: Weighting, method: str) -> np.ndarra
         require_memory(32 * rows**2, what)
         return weighting.inverse(rows)
     require_memory(16 * rows**2, what)
-    rows_of(X, Y, weighting, False)  # refuses an asymmetric or indefinite W
-    W = weighting.entries.dense() if isinstance(weighting.entries, Table) else weighting.entries.toarray()
-    return W if scipy.linalg.issymmetric(W) else W / 2 + W.T / 2
+    rows_of(X, Y, weighting, False)  # refuses a W that is indefinite on these columns
+    return weighting.dense()

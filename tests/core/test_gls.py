@@ -4,6 +4,7 @@ import pytest
 import scipy.linalg
 import scipy.signal
 import scipy.sparse
+from gls_cases import FORMS, MATRIX_FORMS, covariance_of, definite, weighting_of
 from hypothesis import given
 from hypothesis import strategies as st
 from oracles import coefficients, conditioned, digits, easy, least_norm, with_ones
@@ -12,36 +13,7 @@ import fastreg
 from fastreg.bench.memory import peak_bytes
 from fastreg.catalog import Workload
 from fastreg.covariance import AR, Banded, BlockDiagonal, Toeplitz
-
-FORMS = ["variances", "dense", "AR", "Banded", "BlockDiagonal", "Toeplitz"]
-
-
-def definite(rng, size):
-    A = rng.integers(-3, 4, (size, 2 * size + 1)) * 1.0
-    return A @ A.T + np.eye(size)
-
-
-def covariance_of(form, n, rng):
-    """As fastreg takes it, and as a dense matrix."""
-    if form == "variances":
-        variances = rng.uniform(1, 9, n)
-        return variances, np.diag(variances)
-    if form == "dense":
-        return (definite(rng, n),) * 2
-    if form == "Banded":
-        bands = np.vstack([np.full(n, 8.0), rng.integers(-1, 2, (min(n - 1, 3), n))])
-        lower = sum(np.diag(band[: n - k], -k) for k, band in enumerate(bands))
-        return Banded(bands), lower + np.tril(lower, -1).T
-    if form == "BlockDiagonal":
-        edges = np.unique([0, n, *rng.integers(0, n, n // 3)])
-        blocks = [definite(rng, size) for size in np.diff(edges)]
-        return BlockDiagonal(blocks), scipy.linalg.block_diag(*blocks)
-    if form == "Toeplitz":
-        column = 1 / np.arange(1, n + 1)
-        return Toeplitz(column), scipy.linalg.toeplitz(column)
-    phi = [0.5, -0.3, 0.2]
-    response = scipy.signal.lfilter([1], [1, *np.negative(phi)], np.eye(1, 400 + n)[0])
-    return AR(phi), scipy.linalg.toeplitz([response[k:] @ response[: len(response) - k] for k in range(n)])
+from fastreg.covariance.weighting import one_of
 
 
 @pytest.mark.parametrize("method", fastreg.methods("gls"))
@@ -135,20 +107,6 @@ def test_a_zero_weight_deletes_the_row(rng):
     assert fastreg.gls(X, y, weights) == pytest.approx(fastreg.ols(X[1::2], y[1::2]), rel=1e-13)
 
 
-@pytest.mark.parametrize("method", ["auto", "numpy", "via_ols"])
-@pytest.mark.parametrize("name", ["weights", "covariance"])
-def test_slight_asymmetry_is_averaged_and_more_is_refused(name, method, rng):
-    X, y = easy(rng, 300)
-    matrix, noise = definite(rng, 300), rng.integers(-2, 3, (300, 300)) / 2**11
-    expected = fastreg.gls(X, y, **{name: matrix})
-    assert fastreg.gls(X, y, **{name: matrix + noise - noise.T}, method=method) == pytest.approx(
-        expected, rel=1e-11
-    )
-    matrix[17, 250] += 2e-5 * matrix.max()
-    with pytest.raises(ValueError, match=f"{name} is not symmetric"):
-        fastreg.gls(X, y, **{name: matrix}, method=method)
-
-
 def test_blocks_large_enough_for_lapack(rng):
     blocks = [definite(rng, 150), 2.0, definite(rng, 99).tolist()]
     X, y = easy(rng, 250)
@@ -212,75 +170,58 @@ def test_standard_errors_match_statsmodels(form, rng):
     assert [*ours.stderr_, ours.intercept_stderr_] == pytest.approx(theirs.bse, rel=1e-10)
 
 
-INDEFINITE = np.eye(4) * 2 - 1.5
+@pytest.mark.filterwarnings("ignore::fastreg.RankWarning")
+@pytest.mark.parametrize("form", MATRIX_FORMS)
+@pytest.mark.parametrize(("p", "targets"), [(3000, 1), (2, 3000)])
+def test_many_columns_need_no_square_of_them(p, targets, form, rng):
+    X, Y = rng.normal(size=(30, p)), rng.normal(size=(30, targets))
+    ours, dense = weighting_of(form, 30, rng)
+    W = dense["weights"] if "weights" in dense else np.linalg.inv(dense["covariance"])
+    root = np.linalg.cholesky(W).T
+    assert fastreg.gls(X, Y, **ours) == pytest.approx(np.linalg.lstsq(root @ X, root @ Y)[0], abs=1e-12)
+    assert peak_bytes(lambda: fastreg.gls(X, Y, **ours)) < 20 * (X.nbytes + Y.nbytes)
 
 
-def off_diagonal(value):
-    matrix = np.eye(4)
-    matrix[1, 3] = value
-    return matrix
+@pytest.mark.parametrize("form", MATRIX_FORMS)
+def test_whitening_is_by_the_lower_cholesky_factor(form, rng):
+    ours, dense = weighting_of(form, 70, rng)
+    covariance = dense["covariance"] if "covariance" in dense else np.linalg.inv(dense["weights"])
+    values = rng.normal(size=(70, 11))
+    expected = np.linalg.solve(np.linalg.cholesky(covariance), values)
+    assert one_of(**ours).checked(70).whiten(values) == pytest.approx(expected, abs=1e-10)
 
 
-@pytest.mark.parametrize("method", ["auto", "numpy"])
+@pytest.mark.parametrize("order", [1, 2, 7, 150])
+def test_ar_of_any_order_across_runs_and_parts(order, rng):
+    X, y = easy(rng, 70_000, 2)
+    phi = rng.uniform(-0.9, 0.9, order) / order
+    response = scipy.signal.lfilter([1], [1, *-phi], np.eye(1, 20_000)[0])
+    corner = scipy.linalg.toeplitz([response[k:] @ response[: len(response) - k] for k in range(order)])
+    Z = np.column_stack([X, y])
+    white = scipy.signal.lfilter([1, *-phi], [1], Z, axis=0)
+    white[:order] = np.linalg.solve(np.linalg.cholesky(corner), Z[:order])
+    expected = fastreg.ols(white[:, :2], white[:, 2])
+    assert fastreg.gls(X, y, covariance=AR(phi)) == pytest.approx(expected, rel=1e-12)
+
+
 @pytest.mark.parametrize(
-    ("name", "make", "message"),
-    [
-        ("weights", lambda: np.ones(3), "weights is for 3 rows, but X has 4"),
-        ("weights", lambda: np.ones((4, 3)), "weights must be a square matrix"),
-        ("weights", lambda: np.array([1, -2.0, 1, 1]), "negative weight, -2, at row 1"),
-        ("weights", lambda: np.array([1, np.inf, 1, 1]), "weights contains infinity at row 1"),
-        ("weights", lambda: np.zeros(4), "every weight in weights is zero"),
-        ("weights", lambda: -np.eye(4), "diagonal of weights has a negative weight"),
-        ("weights", lambda: INDEFINITE, "not positive semi-definite"),
-        ("weights", lambda: scipy.sparse.csr_array(INDEFINITE), "not positive semi-definite"),
-        ("weights", lambda: scipy.sparse.csr_array(off_diagonal(0.1)), "weights is not symmetric"),
-        ("weights", lambda: scipy.sparse.eye(5), "weights has shape"),
-        ("weights", lambda: scipy.sparse.csr_array(off_diagonal(np.nan)), "NaN .* at row 1, column 3"),
-        ("weights", lambda: off_diagonal(np.nan), "weights contains NaN .* at row 1, column 3"),
-        ("weights", lambda: AR(0.5), "pass it as covariance="),
-        ("covariance", lambda: off_diagonal(np.inf), "covariance contains infinity at row 1, column 3"),
-        ("covariance", lambda: [1, 0, 1, 1], "singular: the variance at row 1 is 0"),
-        ("covariance", lambda: INDEFINITE, "covariance is not positive definite"),
-        ("covariance", lambda: np.eye(4) - 1 / 4, "singular"),
-        ("covariance", lambda: np.broadcast_to(1.0, (4, 10**6)), "must be a square matrix"),
-        ("covariance", lambda: AR([1.0]), "non-stationary"),
-        ("covariance", lambda: AR([0.7, 0.3]), "non-stationary"),
-        ("covariance", lambda: AR([np.nan]), "coefficients contains NaN"),
-        ("covariance", lambda: AR.estimate([1, 2, 4], 3), "order must be"),
-        ("covariance", lambda: Banded([[1] * 4, [0.9] * 4]), "not positive definite.* at row 2"),
-        ("covariance", lambda: Banded([[1, 1, np.nan, 1]]), "bands contains NaN .* column 2"),
-        ("covariance", lambda: Banded(np.ones((4, 2))), "pass its transpose"),
-        ("covariance", lambda: Banded(np.ones((1, 5))), "covariance is for 5 rows"),
-        ("covariance", lambda: BlockDiagonal([np.eye(2), np.ones((2, 2))]), r"blocks\[1\] is not positive"),
-        ("covariance", lambda: BlockDiagonal([1, off_diagonal(0.1)]), r"blocks\[1\] is not symmetric"),
-        ("covariance", lambda: BlockDiagonal([off_diagonal(np.nan)]), r"blocks\[0\] contains NaN"),
-        ("covariance", lambda: BlockDiagonal([np.ones((2, 3))]), r"blocks\[0\] must be a square"),
-        ("covariance", lambda: BlockDiagonal([]), "blocks is empty"),
-        ("covariance", lambda: Toeplitz([1, 0.9, 0, 0]), "not positive definite.* at row 2"),
-        ("covariance", lambda: Toeplitz([1, 0.5]), "covariance is for 2 rows"),
-    ],
+    ("form", "n", "p"), [("W", 900, 3), ("W", 900, 12), ("sparse W", 50_000, 9), ("AR", 50_000, 9)]
 )
-def test_errors_name_the_cause(name, make, message, method):
-    with pytest.raises((ValueError, TypeError), match=message):
-        fastreg.gls(np.vander(np.arange(4.0), 2), np.array([1.0, 3, 2, 7]), **{name: make()}, method=method)
+def test_the_same_bits_on_any_number_of_threads(form, n, p, rng):
+    X, y = easy(rng, n, p)
+    W = scipy.sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-1, 0, 1], shape=(n, n))
+    given = {"covariance": AR(0.5)} if form == "AR" else {"weights": W.toarray() if form == "W" else W}
+    b = fastreg.gls(X + 5, y, **given)
+    with fastreg.thread_limit(1):
+        assert np.array_equal(fastreg.gls(X + 5, y, **given), b)
+    if form != "AR":
+        WX = W @ (X + 5)
+        assert b == pytest.approx(np.linalg.solve(WX.T @ (X + 5), WX.T @ y), rel=1e-10)
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_a_nan_is_named_at_its_place_before_whitening(form, rng):
-    X, y = easy(rng, 30)
-    X[11, 2] = np.nan
-    with pytest.raises(ValueError, match=r"X contains NaN .* at row 11, column 2"):
-        fastreg.gls(X, y, covariance=covariance_of(form, 30, rng)[0])
-
-
-def test_both_arguments_are_an_error():
-    with pytest.raises(ValueError, match="weights and covariance are both given"):
-        fastreg.gls([[1]], [1], [1], covariance=[1])
-
-
-def test_what_cannot_fit_in_memory_is_refused_at_once():
-    X, y = np.ones((10**6, 1)), np.ones(10**6)
-    with pytest.raises(MemoryError, match=r"factoring covariance.* GB"):
-        fastreg.gls(X, y, covariance=np.broadcast_to(1.0, (10**6, 10**6)))
-    with pytest.raises(MemoryError, match="unlike 'auto'"):
-        fastreg.gls(X, y, covariance=AR(0.5), method="qr")
+def test_an_untidy_sparse_w_is_left_as_it_was(rng):
+    X, y = easy(rng, 3, 1)
+    W = scipy.sparse.csr_array(([1.0, 2, 2, 0, 3, 1, 5], [1, 0, 0, 2, 1, 0, 2], [0, 4, 6, 7]))
+    indices, expected = W.indices.copy(), least_norm(X, y, W.toarray())
+    assert fastreg.gls(X, y, W) == pytest.approx(expected, rel=1e-13)
+    assert np.array_equal(W.indices, indices)

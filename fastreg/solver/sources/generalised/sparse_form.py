@@ -1,29 +1,33 @@
-"""V W V' for a sparse W."""
-
-from typing import Any
+"""V'WV for a sparse W."""
 
 import numpy as np
 
+from fastreg.covariance.weight_matrix import SparseWeights
 from fastreg.kernels import simd
 from fastreg.kernels.jit import kernel
-from fastreg.kernels.panel import BLOCK_ROWS, new_panel
-from fastreg.kernels.products import add_products
+from fastreg.kernels.panel import round_up
 from fastreg.kernels.simd import LANES
-from fastreg.solver.sources.rows import THREADED_WORK
+from fastreg.solver.sources.generalised import blocks, cancellation
+from fastreg.solver.sources.generalised.blocks import RUN_ROWS, Products
+from fastreg.solver.sources.generalised.columns import Columns
 from fastreg.threads import reduce_parts
 
 _index = np.uintp  # spares each access numba's test for a negative index
 
 
-def sparse_form(W: Any, V: np.ndarray, count: int) -> np.ndarray:
-    """For W in CSR form, and the first `count` rows of the panel V."""
-    size = W.shape[0]
-    step = max(BLOCK_ROWS, int(THREADED_WORK / count / (count + 8 * W.nnz / size))) + 7 & -8
+def sparse_products(W: SparseWeights, columns: Columns) -> Products:
+    return cancellation.assessed(W, columns, *sparse_sums(W, columns.copy(), columns.p, columns.width))
 
-    def part(first: int, last: int) -> np.ndarray:
-        return _share(W.indptr, W.indices, W.data, first, last, V, count)
 
-    return np.ascontiguousarray(reduce_parts(part, size, step, np.add)[:count, :count])
+def sparse_sums(W: SparseWeights, V: np.ndarray, p: int, width: int) -> tuple[np.ndarray, ...]:
+    """For a block V: the cross products, the targets' squares, and the sums of squares under W's diagonal."""
+    matrix = W.matrix
+
+    def part(first: int, last: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return _share(matrix.indptr, matrix.indices, matrix.data, W.diagonal, V, p, width, first, last)
+
+    step = blocks.part_rows(len(V), (p + 16 + 8 * len(matrix.data) / len(V)) * width, p)
+    return reduce_parts(part, len(V), step, blocks.add_sums)
 
 
 @kernel
@@ -31,26 +35,28 @@ def _share(
     starts: np.ndarray,
     columns: np.ndarray,
     entries: np.ndarray,
+    diagonal: np.ndarray,
+    V: np.ndarray,
+    p: int,
+    width: int,
     first: int,
     last: int,
-    V: np.ndarray,
-    count: int,
-) -> np.ndarray:
-    total, no_errors, no_lines = new_panel(count, count), np.zeros((0, 0)), np.empty(0, np.intp)
-    image, near = new_panel(count, BLOCK_ROWS), new_panel(count, BLOCK_ROWS)
-    for top in range(first, last, BLOCK_ROWS):
-        rows = min(BLOCK_ROWS, last - top)
-        length = (rows + LANES - 1) & -LANES
-        for i in range(0, count, 4):  # a panel has spare rows to overhang into
-            for row in range(rows):
-                a = b = c = d = 0.0
-                for at in range(_index(starts[top + row]), _index(starts[top + row + 1])):
-                    entry, j = entries[at], _index(columns[at])
-                    a, b = a + entry * V[i, j], b + entry * V[i + 1, j]
-                    c, d = c + entry * V[i + 2, j], d + entry * V[i + 3, j]
-                image[i, row], image[i + 1, row], image[i + 2, row], image[i + 3, row] = a, b, c, d
-        for i in range(count):
-            for row in range(0, length, LANES):
-                simd.store(near, i, row, simd.load(V, i, top + row))
-        add_products(total, no_errors, image, count, near, count, 0, length, False, no_lines)
-    return total
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What rows `first` to `last` of W add to the products, and to the sums of squares under its diagonal."""
+    cross, target_squares, sizes = blocks.new_sums(p, width), np.zeros(width - p), np.zeros(width)
+    image = blocks.new_scratch(RUN_ROWS, round_up(width, 2 * LANES))
+    for top in range(first, last, RUN_ROWS):
+        rows = min(RUN_ROWS, last - top)
+        for row in range(rows):
+            start, end = _index(starts[top + row]), _index(starts[top + row + 1])
+            for j in range(0, width, 2 * LANES):
+                left = right = simd.splat(0.0)
+                for at in range(start, end):
+                    entry, other = simd.splat(entries[at]), np.intp(columns[at])
+                    left = simd.multiply_add(entry, simd.load(V, other, j), left)
+                    right = simd.multiply_add(entry, simd.load(V, other, j + LANES), right)
+                simd.store(image, row, j, left)
+                simd.store(image, row, j + LANES, right)
+        blocks.add_run(cross, target_squares, V[top:], image, rows, p)
+        cancellation.add_diagonal_squares(sizes, V[top:], diagonal[top : top + rows])
+    return cross, target_squares, sizes

@@ -1,48 +1,78 @@
-"""Rows that pose a generalised problem as an ordinary one."""
-
-from collections.abc import Callable
+"""The weighted products of columns, under each kind of covariance."""
 
 import numpy as np
+from numba import boolean, float64, intp
 
-from fastreg.inputs import Table
-from fastreg.solver.sources.rows import Rows
+from fastreg.covariance import AR, Toeplitz
+from fastreg.covariance.autoregressive import whiten_rows
+from fastreg.covariance.base import Covariance
+from fastreg.covariance.roots import Root
+from fastreg.inputs import require_memory
+from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry
+from fastreg.solver.sources.generalised import blocks
+from fastreg.solver.sources.generalised.blocks import RUN_ROWS, Products
+from fastreg.solver.sources.generalised.columns import Columns, write_rows
+from fastreg.threads import reduce_parts
 
-Whiten = Callable[[Table, int, int], np.ndarray]
-
-
-class WhitenedRows(Rows):
-    """`whiten(table, first, last)` gives those rows after a linear map that acts on every column alike."""
-
-    in_place = False
-    may_shift = False
-    rounded = True
-
-    def __init__(self, X: Table, Y: Table, intercept: bool, whiten: Whiten) -> None:
-        super().__init__(X, Y, None, intercept)
-        self._whiten = whiten
-
-    def values(self, first: int, last: int, step: int = 1) -> list[np.ndarray]:
-        return [self._whiten(table, first, last) for table in self.tables]
+_CONVERTED_CELLS = 1 << 18
 
 
-class ComputedRows(Rows):
-    """Groups of columns that stand for all of the original's, the intercept's too."""
+def whitened_products(whitener: Covariance | Root, columns: Columns) -> Products:
+    if isinstance(whitener, AR):
+        return _autoregressive_products(whitener, columns)
+    if isinstance(whitener, Toeplitz):
+        return _toeplitz_products(whitener, columns)
+    block = columns.copy()
+    white = whitener.whiten(block)
+    if white is not block:  # a block has room for the kernels to overhang, which another array lacks
+        block[: len(white)] = white
+    return blocks.products_of_block(block[: len(white)], columns.p, columns.width)
 
-    rounded = True
 
-    def __init__(self, original: Rows, groups: list[np.ndarray], observations: int) -> None:
-        last = groups[-1].shape[1] - (original.width - original.p)
-        X = Table("X", [*groups[:-1], groups[-1][:, :last]] if last else groups[:-1])
-        super().__init__(X, Table("y", [groups[-1][:, last:]]))
-        self.intercept, self._original, self._observations = original.intercept, original, observations
+def _toeplitz_products(covariance: Toeplitz, columns: Columns) -> Products:
+    p, width = columns.p, columns.width
+    require_memory(72 * columns.count * width, "the Fourier transforms of X")
+    with np.errstate(all="ignore"):  # the caller reports what is not finite
+        A, B = covariance.split_inverse(np.ascontiguousarray(columns.copy()[:, :width].T))
+        target_squares = np.square(A[p:]).sum(axis=1) - np.square(B[p:]).sum(axis=1)
+        return Products(A[:p] @ A.T - B[:p] @ B.T, target_squares)
 
-    @property
-    def observations(self) -> int:
-        return self._observations
 
-    @property
-    def resolution(self) -> float:
-        return self._original.resolution
+def _autoregressive_products(covariance: AR, columns: Columns) -> Products:
+    """Each row depends on a few before it, so this needs no whitened copy of the data."""
+    coefficients, first_rows = covariance.filters
+    p, width, order = columns.p, columns.width, len(coefficients)
 
-    def require_finite(self) -> None:
-        self._original.require_finite()
+    def part(first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
+        start = max(0, first - order)
+        X, Y = columns.values(start, last)
+        return stream()(X, Y, columns.shift, columns.has_ones, coefficients, first_rows, first - start)
+
+    step = blocks.part_rows(columns.count, (p + 32 + 2 * order) * width, p)
+    step = min(step, max(_CONVERTED_CELLS // width, 8 * p))
+    return Products(*reduce_parts(part, columns.count, max(step, 2 * order), blocks.add_sums))
+
+
+@entry(MATRIX, MATRIX, VECTOR, boolean, float64[::1], RESULT, intp)
+def stream(
+    X: np.ndarray,
+    Y: np.ndarray,
+    shift: np.ndarray,
+    has_ones: bool,
+    coefficients: np.ndarray,
+    first_rows: np.ndarray,
+    first: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The products of the whitened rows from `first`, which is 0 only at the start of the data."""
+    p, width, order = has_ones + X.shape[1], len(shift), len(coefficients)
+    run_rows = max(RUN_ROWS, 2 * order)
+    cross, target_squares = blocks.new_sums(p, width), np.zeros(width - p)
+    length = min(order + run_rows, len(X))
+    block, white = blocks.new_scratch(length, width), blocks.new_scratch(length, width)
+    for top in range(first, len(X), run_rows):
+        start, bottom = max(0, top - order), min(top + run_rows, len(X))
+        write_rows(X[start:bottom], Y[start:bottom], shift, has_ones, block)
+        whiten_rows(coefficients, first_rows, block[: bottom - start], top == 0, white)
+        run = white[top - start :]
+        blocks.add_run(cross, target_squares, run, run, bottom - top, p)
+    return cross, target_squares

@@ -1,0 +1,62 @@
+"""How far a weight matrix's products can be trusted.
+
+Their rounding errors are in proportion to the products that W's diagonal alone would give. Where W all but removes
+a column, its sum of squares is much smaller than that, and so has few correct digits.
+"""
+
+import math
+
+import numpy as np
+
+from fastreg.covariance.roots import refuse_indefinite_weights
+from fastreg.covariance.weight_matrix import WeightMatrix
+from fastreg.kernels import simd
+from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.simd import LANES
+from fastreg.solver.sources.generalised.blocks import Products
+from fastreg.solver.sources.generalised.columns import Columns
+
+HARMLESS = 1e4  # a cancellation that is not worth another pass
+USELESS = 1e6  # one beyond which W is factored instead
+_MAX_NEGATIVE = 1e-6  # a sum of squares further below 0 is not put down to rounding
+_MIN_SIZE = 1e-290  # the terms of a smaller sum may have underflowed
+
+
+@helper
+def add_diagonal_squares(sizes: np.ndarray, V: np.ndarray, diagonal: np.ndarray) -> None:
+    """sizes += diagonal @ V², for the first rows of a block."""
+    for j in range(0, len(sizes), LANES):
+        total = simd.splat(0.0)
+        for row in range(len(diagonal)):
+            values = simd.load(V, row, j)
+            total = total + simd.splat(diagonal[row]) * values * values
+        for k in range(j, min(j + LANES, len(sizes))):
+            sizes[k] += simd.lane(total, k - j)
+
+
+def assessed(
+    W: WeightMatrix, columns: Columns, cross: np.ndarray, target_squares: np.ndarray, sizes: np.ndarray
+) -> Products:
+    """`sizes` are the columns' sums of squares under W's diagonal."""
+    share = lowest_share(cross, target_squares, sizes, columns.has_ones, W.tolerance)
+    if share < -_MAX_NEGATIVE:
+        refuse_indefinite_weights(" on the columns of X and y")
+    return Products(cross, target_squares, 1 / share if share > 0 else math.inf)
+
+
+@kernel
+def lowest_share(
+    cross: np.ndarray, target_squares: np.ndarray, sizes: np.ndarray, has_ones: bool, tolerance: float
+) -> float:
+    """The least of any column's sum of squares over its size. If W removes the ones, their products become 0."""
+    p = len(sizes) - len(target_squares)
+    removes_ones = has_ones and abs(cross[0, 0]) <= tolerance * sizes[0]
+    if removes_ones:
+        for j in range(len(sizes)):
+            cross[0, j] = 0.0
+    lowest = 1.0
+    for j in range(np.intp(removes_ones), len(sizes)):
+        squares = cross[j, j] if j < p else target_squares[j - p]
+        if _MIN_SIZE < sizes[j] < math.inf and -math.inf < squares < lowest * sizes[j]:
+            lowest = squares / sizes[j]
+    return lowest
