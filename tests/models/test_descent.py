@@ -55,7 +55,9 @@ def test_passes_check_estimator(optimizer):
 @both
 @pytest.mark.parametrize("fit_intercept", [True, False])
 @pytest.mark.parametrize("targets", [1, 2])
-@pytest.mark.parametrize(("rate", "epochs"), [(0.05, 1), (0.05, 300), (1e-4, 17_000)])
+@pytest.mark.parametrize(
+    ("rate", "epochs"), [(0.05, 1), (0.05, 300), pytest.param(1e-4, 17_000, marks=pytest.mark.slow)]
+)
 def test_follows_the_textbook_step_for_step(optimizer, fit_intercept, targets, rate, epochs):
     X, y = noisy(30)
     y = y if targets == 1 else np.column_stack([y, y[::-1]])
