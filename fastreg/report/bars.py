@@ -5,7 +5,7 @@ from typing import NamedTuple
 from fastreg.bench.ranking import CASE, Contest
 from fastreg.bench.results import Result
 
-MAX_LAG = 25  # a contender further behind runs off the scale, or the leaders' bars would vanish
+MAX_LAG = 15  # a contender further behind runs off the scale, or the leaders' bars would vanish
 
 
 class Bar(NamedTuple):

@@ -117,7 +117,7 @@ def test_one_problem_shows_at_a_time_and_its_address_keeps_the_choice(page):
 def test_a_contenders_source_is_one_click_away(page):
     page.pick("size", "100 × 8")
     page.follow(".ranking th a", "gelsy", until=".contender pre")
-    assert page.texts(".contender pre")[-1] == "def solve():\n    return 'gelsy'"
+    assert page.visible(".contender pre")[-1].text == "def solve():\n    return 'gelsy'"
     assert page.texts(".contender[open] summary span") == ["About gelsy"]
     assert page.texts(".answer .call") == ["solve('normal_equations')"]
 
