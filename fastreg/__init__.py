@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fastreg import covariance
+from fastreg import covariance, numba_overloads  # noqa: F401
 from fastreg.api import gls, mse, ols, training_mse
 from fastreg.many.fits import Fits
 from fastreg.many.functions import ols_by, rolling_ols

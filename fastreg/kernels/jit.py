@@ -30,7 +30,8 @@ def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that Python calls."""
     if _DISABLED:
         return _refuse
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    # Unless it is set, fastmath is inherited from a user's function that is being compiled.
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False, **options}
     dispatcher = numba.njit(**options)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
@@ -43,14 +44,25 @@ def _refuse(*_arguments: Any, **_named: Any) -> NoReturn:
     )
 
 
-def entry(*kinds: Any) -> Callable[[Callable[..., Any]], Callable[[], Callable[..., Any]]]:
-    """A kernel for small inputs, called as `f()(arguments)`. It skips numba's dispatch, and so checks no type."""
+def entry(*kinds: Any) -> Callable[[Callable[..., Any]], Any]:
+    """A kernel for small inputs, called as `f()(arguments)`. It skips numba's dispatch, and so checks no type.
+
+    `f.for_kernels()` gives the same machine code for compiled callers.
+    """
 
     def define(function: Callable[..., Any]) -> Callable[[], Callable[..., Any]]:
         if _DISABLED:
             return _refuse
         dispatcher = kernel(function)
-        return cache(lambda: dispatcher.compile(kinds))
+        compiled: Any = cache(lambda: dispatcher.compile(kinds))
+
+        def for_kernels() -> Any:
+            compiled()
+            dispatcher.disable_compile()  # so that callers convert their arrays to these kinds
+            return dispatcher
+
+        compiled.for_kernels = for_kernels
+        return compiled
 
     return define
 

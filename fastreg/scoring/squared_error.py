@@ -93,6 +93,11 @@ def _sum_vectors(a: np.ndarray, b: np.ndarray) -> float:
 
 @cache
 def _compiled_sum(a_dtype: np.dtype, b_dtype: np.dtype) -> Callable[[np.ndarray, np.ndarray], float]:
+    return sum_kernel(a_dtype, b_dtype)()
+
+
+@cache
+def sum_kernel(a_dtype: np.dtype, b_dtype: np.dtype) -> Any:
     """The sum of (a - b)² for two vectors of those dtypes and of one length, which it does not check."""
     a_kind, b_kind = KINDS[a_dtype], KINDS[b_dtype]
     a_size, b_size = a_dtype.itemsize, b_dtype.itemsize
@@ -121,4 +126,4 @@ def _compiled_sum(a_dtype: np.dtype, b_dtype: np.dtype) -> Callable[[np.ndarray,
     vectors = [
         numba.types.Array(numba.from_dtype(dtype), 1, "A", readonly=True) for dtype in (a_dtype, b_dtype)
     ]
-    return entry(*vectors)(sum_of_squares)()
+    return entry(*vectors)(sum_of_squares)

@@ -65,11 +65,11 @@ def solve(
 
     If that takes more than refinement, the estimate is returned instead. The arrays are float64, with X tall.
     """
-    unfinished = _solve()(X, Y, weights, needs, out)
+    unfinished = solve_once()(X, Y, weights, needs, out)
     if unfinished is None:
         return None
     # This is a call of its own so that a program with only easy problems never compiles it.
-    if unfinished.needs_refining and _refine(unfinished, needs, out):
+    if unfinished.needs_refining and finish(unfinished, needs, out):
         return None
     return unfinished.estimate
 
@@ -115,7 +115,7 @@ def _write(found: Estimate, out: np.ndarray) -> None:
 
 
 @entry(MATRIX, MATRIX, VECTOR, numba.typeof(COEFFICIENTS), RESULT)
-def _solve(
+def solve_once(
     X: np.ndarray, Y: np.ndarray, weights: np.ndarray, needs: Needs, out: np.ndarray
 ) -> Unfinished | None:
     span = span_of(X, Y, weights)
@@ -129,7 +129,7 @@ def _solve(
 
 
 @kernel
-def _refine(unfinished: Unfinished, needs: Needs, out: np.ndarray) -> bool:
+def finish(unfinished: Unfinished, needs: Needs, out: np.ndarray) -> bool:
     found = unfinished.estimate
     goal = Goal(LAST_DIGITS, needs.residual_tolerance)
     converged = _refine_inline(unfinished.span, found.factor, found.solution, goal)
