@@ -85,7 +85,7 @@ def _runs(path: Path) -> list[Run]:
 
 def read(path: Path) -> list[Run]:
     runs = _runs(path)
-    # Fitting takes time, and a report shows the exponents of the newest run alone.
+    # Other tools save no exponents. Fitting takes time, and a report shows only the newest run's.
     if "source" in runs[-1].machine:
         runs[-1].complexity = fit_all(runs[-1].results)
     return runs

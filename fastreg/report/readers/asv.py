@@ -132,13 +132,15 @@ def _run(document: dict[str, Any], index: dict[str, Any]) -> Run:
     commit = document["commit_hash"]
     run = Run([], label=facts.short_commit(commit), commit=commit)
     by_owner = grouped(rows, lambda name: name.rpartition(".")[0])
-    full_names, used = [], set()
+    full_names: list[str] = []
+    used: set[str] = set()
     for name in (name for name in rows if _is_timed(name, index)):
-        companions = _companions(by_owner[name.rpartition(".")[0]], index)
-        tracked = {
-            f: rows[c] for f, c in companions.items() if rows[c].get("params") == rows[name].get("params")
-        }
-        used |= {name, *(companions[field] for field in tracked)}
+        used.add(name)
+        tracked = {}
+        for field, companion in _companions(by_owner[name.rpartition(".")[0]], index).items():
+            if rows[companion].get("params") == rows[name].get("params"):
+                tracked[field] = rows[companion]
+                used.add(companion)
         entry = index.get(name, {})
         for place, result in enumerate(_results(name, rows[name], tracked, entry.get("param_names", []))):
             run.results.append(result)

@@ -28,7 +28,7 @@ def _parameters(benchmark: dict[str, Any]) -> cases.Parameters:
     restated = {str(value) for value in described.values()} | {f"{extra.get('n')}x{extra.get('p')}"}
     own = {name: value for name, value in plain.items() if name != "problem" and str(value) not in restated}
     given = cases.sort_out(own | described)
-    if plain == params or ("problem" in extra and given.contender):
+    if plain == params or {"method", "n"} <= described.keys():
         return given
     # Where the parameters were not saved whole, the test's id stands for them.
     label = benchmark["name"].partition("[")[2].removesuffix("]")
@@ -46,9 +46,8 @@ def _result(benchmark: dict[str, Any]) -> Result:
     if given.contender is None:
         problem = benchmark.get("group") or module
     else:
-        problem = (
-            extra.get("problem") or (benchmark.get("params") or {}).get("problem") or f"{module}::{test}"
-        )
+        named = (benchmark.get("params") or {}) | extra
+        problem = named.get("problem") or f"{module}::{test}"
     samples = [sample for sample in stats.get("data", []) if sample > 0]
     return cases.result(
         str(problem),
