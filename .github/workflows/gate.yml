@@ -4,6 +4,7 @@ on: pull_request
 
 permissions:
   contents: read
+  pull-requests: write
 
 concurrency:
   group: gate-${{ github.event.pull_request.number }}
@@ -12,25 +13,23 @@ concurrency:
 jobs:
   gate:
     runs-on: ubuntu-latest
-    timeout-minutes: 20
+    timeout-minutes: 30
     steps:
-      # HEAD is the pull request merged into its target, so its first parent is the target alone.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 2
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
           cache: pip
       - run: python -m pip install -e .
-      - name: Compare with the target branch
-        run: fastreg check "HEAD^1" HEAD --out reports/check
-      - name: Write the job summary
-        if: ${{ !cancelled() && hashFiles('reports/check/check.md') != '' }}
-        run: cat reports/check/check.md >> "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
+      - id: gate
+        uses: ./
+        with:
+          build: "false"
+      - uses: actions/upload-artifact@v7
+        if: ${{ !cancelled() && steps.gate.outputs.folder }}
         with:
           name: gate
-          path: reports/check
+          path: ${{ steps.gate.outputs.folder }}
