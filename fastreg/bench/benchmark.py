@@ -137,6 +137,10 @@ class Benchmark:
         """What contenders are called with. It is not timed."""
         return inputs
 
+    def converted(self, case: Case, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The arguments in one contender's own types. It is not timed."""
+        return arguments
+
     def thread_limit(self, threads: int) -> AbstractContextManager[Any]:
         """Limits the threads of contenders that threadpoolctl cannot reach."""
         return nullcontext()

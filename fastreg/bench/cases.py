@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
-from fastreg.bench.results import ProblemInfo
+from fastreg.bench.results import UNNAMED_DATA, ProblemInfo
 
-SYNTHETIC = "synthetic"
+SYNTHETIC = UNNAMED_DATA
 SIZE_AXES = ("n", "p")  # growth along these gets an exponent
 
 
@@ -63,13 +63,17 @@ class Case:
     name: str
     workload: Workload
     method: str
-    kind: str = "user"  # or "fastreg" or "peer"
+    kind: str = "user"  # or "fastreg", "peer", or "case" for a benchmark that has no rivals
     function: str | bytes | None = None  # the name or the pickle of a function from outside the suite
     skip: str | None = None  # the reason, if it is not to be run
     operations: float | None = None  # its declared cost
     interpreted: bool = True  # may spend its time in Python, where tracing memory is slow
     threaded: bool = False  # the gate gives it every core, not one
     timeout: float | None = None  # the suite's own limit on a call
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.kind in ("fastreg", "peer")
 
 
 @dataclass

@@ -4,11 +4,12 @@ The measuring code must be the same for every revision that it measures. This fi
 so it imports nothing of fastreg.
 """
 
-import importlib.machinery
 import importlib.util
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -16,12 +17,14 @@ from typing import Any
 PACKAGE = Path(__file__).parents[1]
 
 
-class EmptyParent:
+class EmptyParent(Loader):
     """The last finder to be asked. It lets `import fastreg.bench` work without the library."""
 
-    @staticmethod
-    def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
-        return importlib.machinery.ModuleSpec(name, None, is_package=True) if name == "fastreg" else None
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        return ModuleSpec(name, self, is_package=True) if name == "fastreg" else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["bench"] = sys.modules["fastreg.bench"]
 
 
 def import_from(name: str, location: Path) -> ModuleType:
@@ -52,7 +55,7 @@ def without_library() -> Iterator[None]:
 
 def overlay(*modules: str) -> None:
     """Import these modules, such as "bench" or "catalog.suite", from the fastreg that holds this file."""
-    sys.meta_path.append(EmptyParent)
+    sys.meta_path.append(EmptyParent())
     with without_library():
         for name in modules:
             subpackage = name.partition(".")[0]

@@ -174,7 +174,8 @@ def run_suite(
     """
     limit = checked_threads(level, threads, timeout)
     source = _source(suite)
-    outcome = Run([], label=level, commit=current_commit(Path.cwd()))
+    place = Path(source.path)  # the current folder, for objects
+    outcome = Run([], label=level, commit=current_commit(place if place.is_dir() else place.parent))
     outcome.suite = "Benchmark objects" if source.objects else str(suite)
     effort = EFFORTS[level] if level == "quick" else THOROUGH
     environment = {"OMP_NUM_THREADS": str(limit)} if threads else {}

@@ -101,7 +101,7 @@ class Timer:
         """Yields the way to ask for a measurement. A failure ends the block, and goes into the result."""
         case, result = entry.case, entry.result
         worker = self.worker(case.function)
-        timeout = case.timeout or (self.timeout if case.kind == "user" else SET_UP_SECONDS)
+        timeout = case.timeout or (SET_UP_SECONDS if case.is_built_in else self.timeout)
 
         def ask(request: str, *arguments: Any) -> Any:
             worker.open(case, Placement(result.threads or 1), scored=True)
@@ -142,7 +142,7 @@ class Timer:
             return samples is not None
         rivals = [min(e.result.samples) for e in entries if e.result.samples and not _is_wrong(e.result)]
         runner_up = sorted([*rivals, math.inf, math.inf])[1]
-        shares = 8 if entry.last < 2 * runner_up or entry.case.kind == "user" else 1
+        shares = 8 if entry.last < 2 * runner_up or not entry.case.is_built_in else 1
         if len(samples) == 1:  # one sample may have been a stall, and has no spread
             shares = 20
         return sum(samples) + entry.last <= shares * self.effort.case_seconds

@@ -77,9 +77,7 @@ class CatalogSubject:
         every = self._plans(pair)
         plans = [each for each in every if any(case.name in selection for case in each.possible())]
         if not plans:
-            raise CannotJudge(
-                f"--filter {selection.text!r} matches no case; names look like {every[0].rows[-1].name}"
-            )
+            raise CannotJudge(f"--filter matches no case; names look like {every[0].rows[-1].name}")
         for each in plans:
             for case in (each.rows[0], *each.hard):
                 if pair.observe(case, weigh=False).head.error:

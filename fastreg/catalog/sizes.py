@@ -9,7 +9,7 @@ MAX_SIZE = 2**62
 ROW_STEPS = [lead * 10**power for power in range(19) for lead in (1, 3)]
 COLUMN_STEPS = [2**power for power in range(62)]
 FORMS = "write rows x columns, as in 50000x30, a list as in 1000,2000x8, or a range as in 1e3..1e6x8"
-_NUMBER = re.compile(r"(\d+(?:_\d+)*)(?:e(\d\d?))?", re.ASCII)
+_NUMBER = re.compile(r"(0|[1-9]\d*(?:_\d+)*)(?:e(\d\d?))?", re.ASCII)
 _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+", re.ASCII)
 
 

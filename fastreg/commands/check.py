@@ -46,7 +46,8 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--with", dest="functions", action="append", default=[], metavar="FILE:FUNCTION", help=text)
     text = "only this problem, such as ols, or this benchmark of the suite; may repeat"
     add("--problem", action="append", default=[], metavar="NAME", help=text)
-    add("--filter", default="", metavar="TEXT", help="only cases whose names hold TEXT, such as ols/auto")
+    text = "only cases whose names hold TEXT, such as ols/auto; may repeat"
+    add("--filter", action="append", default=[], metavar="TEXT", help=text)
     add("--threaded", action="store_true", help="give the cases of a suite every core, not one")
 
     add = parser.add_argument_group("an environment for each side").add_argument
@@ -113,7 +114,7 @@ def _run(name: str, action: Callable[..., int], args: argparse.Namespace) -> int
     except OSError as error:
         raise ValueError(f"cannot write to {out} ({error.strerror}); choose another --out") from None
     Folder(out).refuse_foreign(FILES)
-    rules = Rules(Selection(args.filter), args.threshold / 100, args.time_limit)
+    rules = Rules(Selection(tuple(args.filter)), args.threshold / 100, args.time_limit)
     try:
         with tempfile.TemporaryDirectory(prefix="fastreg-") as scratch:
             return action(args, open_session(args, Path(scratch).resolve()), rules, out)

@@ -33,6 +33,7 @@ def strict_json(path):
     return json.loads(path.read_text(), parse_constant=pytest.fail)
 
 
+@pytest.mark.slow
 def test_own_function_on_own_table(folder, capsys):
     rows = "".join(f"{x},{x * x},x{x},{1 + 2 * x - 3 * x * x}\n" for x in range(30))
     (folder / "t.csv").write_text(f"a,b,name,y\n{rows}4,,z,1\n")
@@ -64,6 +65,7 @@ def test_own_function_on_own_table(folder, capsys):
             assert expected in text
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_keeps_what_was_measured_and_the_run_before(folder):
     out = folder / "reports/latest"
@@ -102,6 +104,7 @@ def test_ctrl_c_keeps_what_was_measured_and_the_run_before(folder):
     assert "Interrupted" in (out / "index.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -110,6 +113,7 @@ def test_ctrl_c_keeps_what_was_measured_and_the_run_before(folder):
         ("bench --with my.py", "FILE.py:FUNCTION"),
         ("bench --with my.py:other", "no function named 'other'"),
         ("bench --with gone.py:f", "gone.py does not exist"),
+        ("bench --with my.py:my_ols --problem gls", "called as f(X, y, weights), but takes (X, y)"),
         ("bench --data t.csv", "--target"),
         ("bench --data t.csv --target y", "t.csv is not a file"),
         ("bench --out my.py/report", "another --out"),

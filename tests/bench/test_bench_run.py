@@ -4,12 +4,14 @@ import time
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from fastreg import bench
 
 QUIET = {"level": "quick", "progress": False}
 
 
+@pytest.mark.slow
 def test_misbehaving_functions_spoil_no_other_result():
     def right(X, y):
         print("chatter", sys.stdin.read())
@@ -56,6 +58,7 @@ def test_misbehaving_functions_spoil_no_other_result():
     assert "numpy" in advice and "zeros" not in advice
 
 
+@pytest.mark.slow
 def test_own_arrays_reach_the_function_as_given_and_stay_whole():
     rng = np.random.default_rng(0)
     X, y, weights = np.asfortranarray(rng.random((80, 3), np.float32)), rng.random(80), rng.random(80)
@@ -71,6 +74,7 @@ def test_own_arrays_reach_the_function_as_given_and_stay_whole():
     assert (before == X).all()
 
 
+@pytest.mark.slow
 def test_the_sweeps_give_a_function_its_exponents_and_every_section_its_data():
     def mine(X, y):
         return np.linalg.solve(X.T @ X, X.T @ y)
@@ -87,12 +91,29 @@ def test_the_sweeps_give_a_function_its_exponents_and_every_section_its_data():
     assert run.machine["bytes_per_second"] > 0 < run.machine["flops_per_second"]
 
 
+@pytest.mark.slow
 def test_dask_cases_run_on_a_cluster():
     pytest.importorskip("distributed")
     run = bench.run("dask", sizes="2000x4", **QUIET)
     assert {r.method: r.status for r in run.results} == dict.fromkeys(
         ["auto", "dask_lstsq", "normal_equations"], "ok"
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("problem", ["ols", "gls", "fit"])
+def test_an_estimator_class_takes_part_with_its_options(problem):
+    functions = [
+        "sklearn.linear_model:Ridge(alpha=1e-12)",
+        "sklearn.linear_model:Ridge(alpha=50)",
+        LinearRegression,
+    ]
+    run = bench.run(problem, functions=functions, sizes="100x3", methods="sklearn", **QUIET)
+    assert {result.method: result.status for result in run.results if result.kind == "user"} == {
+        "Ridge(alpha=1e-12)": "ok",
+        "Ridge(alpha=50)": "wrong",
+        "LinearRegression": "ok",
+    }
 
 
 X, Y = np.ones((5, 2)), np.ones(5)

@@ -1,7 +1,11 @@
+import json
 import subprocess
 import textwrap
 
 import pytest
+
+from fastreg.bench.gate import compare, verdicts
+from fastreg.cli import main
 
 
 class Repository:
@@ -40,3 +44,19 @@ def repository(tmp_path, monkeypatch):
     made = Repository(tmp_path / "a project")
     monkeypatch.chdir(made.path)
     return made
+
+
+@pytest.fixture
+def gate(repository, tmp_path, monkeypatch):
+    """Runs the command with few samples and a wide threshold. Returns its status, and the cases by name."""
+    monkeypatch.setattr(compare, "MAX_CASE_SECONDS", 0.01)
+    monkeypatch.setattr(verdicts, "MIN_PAIRS", 3)
+    monkeypatch.setattr(verdicts, "MIN_PAIRS_IF_SLOWER", 4)
+
+    def run(*arguments, command="check", threshold="200"):
+        status = main([command, *arguments, "--threshold", threshold, "--out", str(tmp_path / "out")])
+        document = json.loads((tmp_path / "out" / "check.json").read_text())
+        assert command == "bisect" or document["exit"] == status
+        return status, {case["name"]: case for case in document["cases"]}
+
+    return run

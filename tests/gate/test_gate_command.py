@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from fastreg.bench.gate import compare, verdicts
-from fastreg.cli import main
+from fastreg.bench.gate import compare
+
+pytestmark = pytest.mark.slow
 
 SOLVE = """
 import os, time
@@ -23,17 +24,10 @@ def source(line="pass"):
 
 
 @pytest.fixture
-def check(repository, tmp_path, monkeypatch):
-    monkeypatch.setattr(compare, "MAX_CASE_SECONDS", 0.01)
-    monkeypatch.setattr(verdicts, "MIN_PAIRS", 3)
-    monkeypatch.setattr(verdicts, "MIN_PAIRS_IF_SLOWER", 4)
-
+def check(gate):
     def run(*arguments, function="fit.py:solve", threshold="200"):
-        own = ["--with", function] if function else []
-        status = main(["check", *arguments, *own, "--threshold", threshold, "--out", str(tmp_path / "out")])
-        document = json.loads((tmp_path / "out" / "check.json").read_text())
-        assert document["exit"] == status
-        return status, {case["name"].split("/", 1)[1].split(":")[-1]: case for case in document["cases"]}
+        status, cases = gate(*arguments, *(["--with", function] if function else []), threshold=threshold)
+        return status, {name.split("/", 1)[1].split(":")[-1]: case for name, case in cases.items()}
 
     return run
 
@@ -109,6 +103,22 @@ def test_a_head_that_does_not_work_fails(repository, check, tmp_path, head, verd
     assert (row.count("|"), row.count("`")) == (8, 4)
 
 
+def test_a_function_that_only_the_head_has_is_not_passed(repository, check, capsys):
+    repository.commit({"other.py": ""})
+    repository.write({"fit.py": source()})
+    status, cases = check("HEAD", *SMALL)
+    assert (status, cases["solve/100x8"]["verdict"]) == (2, "new")
+    assert "nothing was compared" in capsys.readouterr().out
+
+
+def test_a_lazy_answer_of_a_module_with_options(repository, check):
+    lazy = "def later(X, y, scale):\n    yield from scale * solve(X, y)"
+    repository.commit({"fit.py": source() + lazy})
+    repository.write({"fit.py": source("time.sleep(0.01)") + lazy})
+    status, cases = check("HEAD", *SMALL, function="fit:later(scale=1)")
+    assert (status, cases["later(scale=1)/100x8"]["verdict"]) == (1, "slower")
+
+
 def test_a_hang_is_broken(repository, check, monkeypatch):
     monkeypatch.setattr(compare, "CALL_PATIENCE", 3)
     repository.commit({"fit.py": source()})
@@ -147,6 +157,12 @@ def test_methods_come_from_both_sides_and_the_catalog_from_neither(repository, c
         (["HEAD"], "../fit.py:solve", "inside a git repository"),
         (["HEAD"], None, "add --with"),
         (["HEAD", "--problem", "lasso"], None, "choose one of: ols"),
+        (["HEAD"], "fit.py:solve(rcond=1)", "called as f(X, y, rcond=...), but takes (X, y)"),
+        (["HEAD", "--problem", "gls"], "fit.py:solve", "called as f(X, y, weights), but takes (X, y)"),
+        (["HEAD", "--suite", "fit.py"], "fit.py:solve", "leave out --with"),
+        (["HEAD", "--base-python", "fit.py"], "fit.py:solve", "is not a program"),
+        (["HEAD", "--build", "--head-python", "python"], "fit.py:solve", "leave out --base-python"),
+        (["HEAD", "--build"], "fit.py:solve", "--build needs a pyproject.toml"),
         (["HEAD", "--filter", "nothing"], "fit.py:solve", "matches no case"),
     ],
 )

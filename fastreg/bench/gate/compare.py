@@ -23,11 +23,11 @@ from fastreg.bench.gate.verdicts import (
 )
 from fastreg.bench.remote import Failure
 
-BUILD_SECONDS, BUILD_PATIENCE, CALL_PATIENCE = 900, 120, 20
+BUILD_SECONDS, BUILD_PATIENCE, CALL_PATIENCE = 1800, 300, 20
 CLOSING_SECONDS = 2  # kept back for stopping the workers and writing the results
 ROUND_SECONDS, MAX_CASE_SECONDS = 1.0, 0.2  # of samples in one pair, for all cases and for one
 CONFIRMING_PAIRS = 3
-PROFILE_SECONDS = 15
+PROFILE_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,6 @@ class Rules:
     selection: Selection
     threshold: float  # as a share, such as 0.05
     seconds: float
-    profile: bool = True
 
 
 @dataclass
@@ -81,9 +80,8 @@ class Comparison:
                     self.pairs += 1
                     self.measure(pair, unclear)
         self.measure_seconds = time.monotonic() - built
-        if self.rules.profile:
-            clock.reset(PROFILE_SECONDS, CALL_PATIENCE)
-            profile_slower(testbed, self.judgements())
+        clock.reset(PROFILE_SECONDS, CALL_PATIENCE)
+        profile_slower(testbed, self.judgements())
 
     def note_versions(self, pair: Pair) -> None:
         if self.sides[BASE].python != self.sides[HEAD].python:

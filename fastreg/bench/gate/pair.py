@@ -22,7 +22,8 @@ from fastreg.bench.worker.settings import Placement, Revision, Settings, SuiteSo
 
 BASE, HEAD = 0, 1
 SAMPLE_SECONDS = 0.0003
-BRIEF_CALL = 0.01  # seconds; with its setup. A call this short is changed by cold caches
+BRIEF_CALL = 0.01  # seconds
+LONGEST_WEIGHED = 1.0  # seconds; tracing memory can slow a call tenfold
 LOAD_SECONDS = 120
 CLOSING_SECONDS = 2  # for a worker to tear down its suite's fixtures
 # Idle pools must sleep rather than spin through the other side's sample. glibc's thresholds are fixed
@@ -86,8 +87,7 @@ class Testbed:
 
 
 def fewest_turns(trial: Trial) -> int:
-    """For a brief call, one of them only warms the caches."""
-    return 5 if trial.effort < BRIEF_CALL else 2
+    return 5 if max(trial.base.seconds or 0, trial.head.seconds or 0) < BRIEF_CALL else 3
 
 
 class Pair:
@@ -172,7 +172,11 @@ class Pair:
                 raise Failure(score.objection)
             seconds, effort = self.ask(side, "estimate", SAMPLE_SECONDS)
             seen = Observation(seconds=seconds, effort=effort, setup_seconds=setup, digits=score.digits)
-            if weigh and (input_bytes := self.ask(side, "input_bytes")) is not None:
+            if (
+                weigh
+                and seconds < LONGEST_WEIGHED
+                and (input_bytes := self.ask(side, "input_bytes")) is not None
+            ):
                 seen.input_bytes, seen.peak_bytes = input_bytes, self.ask(side, "peak_bytes")
             self._close(side)
             return seen
@@ -212,8 +216,8 @@ class Pair:
                 except Failure as failure:
                     (trial.base, trial.head)[side].error = str(failure)
                     return
-        # The first of several turns warms the caches. Noise only ever adds time, so quick samples say the most.
-        base, head = (np.quantile(times[1:] if len(times) > 2 else times, 0.25) for times in samples)
+        # Noise and cold caches only ever add time, so the quick samples say the most.
+        base, head = np.quantile(samples, 0.25, axis=1)
         trial.base_seconds.append(float(base))
         trial.log_ratios.append(float(np.log(head / base)))
 

@@ -1,5 +1,6 @@
 """Where a slower case spends its extra time. Profiling distorts timings, so it has processes of its own."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from fastreg.bench.gate.verdicts import FunctionTimes, Judgement, Trial
 from fastreg.bench.remote import Failure
 
 MAX_CASES, MAX_FUNCTIONS = 10, 3
-TURNS, TURN_SECONDS = 7, 0.003
+MIN_TURNS, MAX_TURNS = 2, 7
+TURN_SECONDS, CASE_SECONDS = 0.003, 2.0
 MIN_SHARE = 0.1  # of the largest growth; less is noise
 
 
@@ -28,10 +30,15 @@ def _name(file: str, function: str, side: Side) -> str:
 def _grown(pair: Pair, trial: Trial) -> list[FunctionTimes]:
     """Each function counts by its quickest turn, since noise only ever adds time."""
     calls = max(1, round(TURN_SECONDS / trial.effort))
+    # Other programs cannot disturb processor time, but it is blind to a sleep.
+    processor_time = all(pair.ask(index, "only_computes", calls) for index in (BASE, HEAD))
     best: tuple[dict[str, float], dict[str, float]] = {}, {}
-    for _ in range(TURNS if trial.effort < 0.1 else 2):
+    end = time.monotonic() + CASE_SECONDS
+    for turn in range(MAX_TURNS):
+        if turn >= MIN_TURNS and time.monotonic() > end:
+            break
         for index in (BASE, HEAD):
-            for (file, function), seconds in pair.ask(index, "profile", calls).items():
+            for (file, function), seconds in pair.ask(index, "profile", calls, processor_time).items():
                 name = _name(file, function, pair.testbed.sides[index])
                 best[index][name] = min(seconds, best[index].get(name, seconds))
     times = [FunctionTimes(name, best[BASE].get(name, 0.0), seconds) for name, seconds in best[HEAD].items()]

@@ -18,13 +18,14 @@ USUAL_EXPONENTS = {"n": 1, "p": 2}
 
 @dataclass(frozen=True)
 class Selection:
-    """The cases whose names hold `text`, and that are among `names` if those are given."""
+    """The cases whose names hold one of `texts`, and that are among `names` if those are given."""
 
-    text: str = ""
+    texts: tuple[str, ...] = ()
     names: frozenset[str] | None = None
 
     def __contains__(self, name: str) -> bool:
-        return self.text in name and (self.names is None or name in self.names)
+        matches = not self.texts or any(text in name for text in self.texts)
+        return matches and (self.names is None or name in self.names)
 
 
 @dataclass

@@ -15,6 +15,7 @@ from fastreg.bench.units import memory
 CONFIDENCE = 0.99
 TRIM = 0.2
 MIN_PAIRS, MIN_PAIRS_IF_SLOWER = 5, 10  # a few processes in a row can be unlucky alike
+MAX_PAIRS_IF_HARMLESS, MAX_PAIRS_IF_NOT_SLOWER = 8, 20
 LOST_DIGITS = 1.5
 LOST_DIGITS_ILL_CONDITIONED = 2.0  # there, summing in another order can move a whole digit
 EXPONENT_RISE = 0.25
@@ -163,6 +164,14 @@ def speed_verdict(ratio: Interval, threshold: float) -> tuple[str, bool]:
     return "inconclusive", ratio.high <= limit  # then it may be faster, and is surely not slower
 
 
+def not_worth_more_pairs(ratio: Interval, threshold: float, pairs: int) -> bool:
+    """A noisy case that shows no sign of being slower would otherwise use up the whole time limit."""
+    limit = math.log1p(threshold)
+    if pairs >= MAX_PAIRS_IF_NOT_SLOWER:
+        return ratio.estimate < limit
+    return pairs >= MAX_PAIRS_IF_HARMLESS and ratio.estimate < limit / 2 and ratio.high < 2 * limit
+
+
 def lost_digits(trial: Trial) -> str | None:
     before, after = trial.base.digits, trial.head.digits
     allowed = LOST_DIGITS_ILL_CONDITIONED if trial.case.workload.ill_conditioned else LOST_DIGITS
@@ -241,6 +250,7 @@ def judge(trial: Trial, threshold: float, comparisons: int) -> Judgement:
         logs = interval(trial.log_ratios, comparisons)
         ratio, note = logs.exp(), _answer_note(trial)
         verdict, clear = speed_verdict(logs, threshold)
+        clear |= not_worth_more_pairs(logs, threshold, len(trial.log_ratios))
         for growth in trial.growth:
             findings[f"higher exponent in {growth.axis.upper()}"], sure = higher_exponent(
                 trial, growth, comparisons

@@ -14,6 +14,7 @@ from typing import Any
 from fastreg.bench.benchmark import label_of
 from fastreg.bench.cases import Absent, Case, Complaint, Listing, Workload
 from fastreg.bench.overlay import import_from
+from fastreg.bench.ranking import CASE
 from fastreg.bench.results import ContenderInfo, ProblemInfo
 from fastreg.bench.worker.call import Bound, Call
 from fastreg.bench.worker.settings import Settings
@@ -68,7 +69,7 @@ class AsvSuite:
             workload = Workload.at(problem, dict(zip(benchmark.param_names, labels, strict=True)))
             if name not in self.entries:  # a class that another module imports is found twice
                 self.entries[name] = benchmark, index
-                self.contents.cases.append(Case(name, workload, method, timeout=timeout))
+                self.contents.cases.append(Case(name, workload, method, CASE, timeout=timeout))
 
     def listing(self) -> Listing:
         return self.contents

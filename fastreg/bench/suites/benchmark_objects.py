@@ -68,7 +68,8 @@ class BenchmarkSuite:
         function = benchmark.function(case)
         if not scored and self.shared and (inputs := self.shared.read(case.workload)):
             # The score is never asked for. It only says that a lazy result must be waited for.
-            return Call(lambda: partial(function, *benchmark.arguments(inputs)), score=lambda _: Score())
+            mapped = benchmark.converted(case, benchmark.arguments(inputs))
+            return Call(lambda: partial(function, *mapped), score=lambda _: Score())
         held = self._hold(benchmark, case.workload)
         arguments = held.arguments
         if scored and case.kind == "user" and case.function is None:
@@ -83,7 +84,7 @@ class BenchmarkSuite:
         def bind() -> Bound:
             nonlocal arguments
             arguments = deepcopy(held.arguments) if benchmark.overwrites else held.arguments
-            return partial(function, *arguments)
+            return partial(function, *benchmark.converted(case, arguments))
 
         def score(result: Any) -> Score:
             if guarded and list(map(checksum, held.posed.inputs)) != held.checksums:

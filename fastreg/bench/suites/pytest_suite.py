@@ -15,6 +15,7 @@ import pytest
 from fastreg.bench.benchmark import label_of
 from fastreg.bench.cases import Absent, Case, Complaint, Listing, Workload
 from fastreg.bench.functions import describe
+from fastreg.bench.ranking import CASE
 from fastreg.bench.results import ProblemInfo
 from fastreg.bench.worker.call import Bound, Call
 from fastreg.bench.worker.settings import Settings
@@ -43,7 +44,7 @@ class Fixture:
         serve, self._serve = self._serve, None
         call.skips = (pytest.skip.Exception,)
         serve(call)
-        return call.run(lambda bound: bound())
+        return call.result if call.made else call.run(lambda bound: bound())
 
     def __call__(self, target: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return self._measure(Call(lambda: partial(target, *args, **kwargs)))
@@ -102,7 +103,9 @@ def _case(item: Any) -> Case:
             for value in callspec.params.values()
         ):
             point = {"id": callspec.id}
-    return Case(item.nodeid, Workload.at(item.parent.nodeid or item.path.name, point), item.originalname)
+    return Case(
+        item.nodeid, Workload.at(item.parent.nodeid or item.path.name, point), item.originalname, CASE
+    )
 
 
 def _cause(report: Any) -> str:

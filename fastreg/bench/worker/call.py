@@ -20,7 +20,7 @@ class Timing(NamedTuple):
     """Both are for one call."""
 
     seconds: float
-    effort: float  # with the setup that it needs
+    effort: float  # on the clock, with its setup and any wait for a core
 
 
 @dataclass
@@ -36,6 +36,7 @@ class Call:
     input_bytes: int | None = None
     skips: tuple[type[BaseException], ...] = ()  # what a call raises to be skipped
     lazy: bool = False
+    made: bool = False  # whether `result` is that of a call
     failed: bool = False
     result: Any = None  # of the last call
     _bound: Bound | None = None
@@ -62,14 +63,14 @@ class Call:
 
     def _time_batch(self, bound: Bound, calls: int, queue: RunQueue | None) -> float:
         timer, result = self.timer, None
-        self.result = None
+        self.result, self.made = None, False
         waited, computed = queue.waited() if queue else 0.0, time.process_time()
         start = timer()
         for _ in repeat(None, calls):
             result = None  # so that two large answers are never alive together
             result = bound()
         seconds = timer() - start
-        self.result = result
+        self.result, self.made = result, True
         if queue:
             # Time lost to other programs is not the call's. Time lost to its own other threads is.
             computed, waited = time.process_time() - computed, queue.waited() - waited
@@ -88,7 +89,7 @@ class Call:
         finally:
             if collecting:
                 gc.enable()
-        effort = time.perf_counter() - start if self.rebind else seconds
+        effort = time.perf_counter() - start
         if self.score and not self.lazy and is_lazy(self.result):
             self.lazy = True
             finish(self.result)  # or work that it began would fall into the next timing

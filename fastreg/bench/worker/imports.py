@@ -27,7 +27,7 @@ class Redirect:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name.startswith(("fastreg.bench.", "fastreg.catalog.")):  # the measuring code is the command's
             return None
-        finders = [finder for finder in sys.meta_path if finder is not self]
+        finders = [finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
         location = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
         if not location or not os.path.isabs(location) or not (twin := self.twin(location)):

@@ -18,6 +18,7 @@ from fastreg.bench.worker.threads import Pools, RunQueue, place_threads, settle
 
 LONG_CALL = 0.05  # seconds; such a call is not repeated for a memory figure that the first one gave
 TRACING_DRAG = 10  # what tracing memory is taken to add to a call, in calls, until it is measured
+BUSY_SHARE = 0.97
 _ENGINE = os.path.dirname(os.path.dirname(__file__))
 
 
@@ -64,7 +65,8 @@ class OpenCase:
     def _digits(self) -> Score:
         """The score, without a result that has nothing to be compared with."""
         score = self.score()
-        self.call.result = None
+        if self.call.score:  # free it for the next contender
+            self.call.result = None
         settle()
         return replace(score, result=None) if score.expected is None else score
 
@@ -121,9 +123,16 @@ class OpenCase:
     def peak_bytes(self) -> int:
         return self.call.run(peak_bytes)
 
-    def profile(self, calls: int) -> dict[tuple[str, str], float]:
+    def only_computes(self, calls: int) -> bool:
+        """Whether the call keeps its thread busy, and does not sleep or wait for others."""
+        waited, computed = self.queue.waited(), time.thread_time()
+        elapsed = self.call.time(calls).effort * calls - (self.queue.waited() - waited)
+        return time.thread_time() - computed > BUSY_SHARE * elapsed
+
+    def profile(self, calls: int, processor_time: bool) -> dict[tuple[str, str], float]:
         """A call's seconds in each function, by file and name. Compiled code counts toward its caller."""
-        profiler = cProfile.Profile(builtins=False)
+        timer = time.thread_time_ns if processor_time else time.perf_counter_ns
+        profiler = cProfile.Profile(timer, 1e-9, builtins=False)
         for _ in range(calls):
             self.call.run(profiler.runcall)
         spent: dict[tuple[str, str], float] = defaultdict(float)
