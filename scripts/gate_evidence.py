@@ -1,21 +1,21 @@
 """Measure how often the gate raises a false alarm, and how often it catches a planted regression.
 
-It works in a clone of HEAD under WORK, saves each run as it ends, and resumes where it stopped.
-The full set takes about 70 minutes. Delete WORK to start again.
+    gate_evidence.py WORK catalog                       # fastreg's own catalog, in a clone of HEAD
+    gate_evidence.py WORK repeat NAME 10 -- BASE HEAD   # `fastreg check BASE HEAD` in the current repository
+    gate_evidence.py WORK summary
+
+Each run is saved under WORK as it ends, and a second start resumes. Delete WORK to begin again.
 """
 
 import argparse
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
-import time
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
-
-import psutil
 
 # Appended to fastreg/__init__.py, so that no plant depends on the solver's source. The base gets the same
 # wrapper with nothing planted.
@@ -39,49 +39,25 @@ PLANTS = {
     "copy": 'if method in ("auto", "qr"): X.copy()',
     "quadratic": 'if method in ("auto", "qr"): [(y * y).sum() for _ in range(len(y) // 10_000 * 4)]',
 }
-FINDINGS = {"digits": "lost digits", "copy": "more memory", "quadratic": "higher exponent in N"}
-TEXTBOOK, THREADED = "ols/qr/", "ols/auto/1000000x20/threaded"
-
-# The gate's own OLS cases as an asv benchmark, timed with asv's defaults.
-ASV_CASES = """
-from .problems import _prepare, catalog
-CASES = {}
-
-class Gate:
-    params, param_names, timeout = [list(CASES)], ["case"], 180
-
-    def setup(self, case):
-        method, n, p, data = CASES[case]
-        self.call, _ = _prepare(catalog.Workload("ols", n, p, data), method)
-
-    def time_call(self, case):
-        self.call()
-"""
-
-# Name: the tool, the plant, and how many runs.
-SERIES = {
-    "identical": ("gate", "base", 15),
-    "identical-busy": ("gate", "base", 5),
-    "slowdown": ("gate", "slowdown", 10),
-    **{plant: ("gate", plant, 1) for plant in FINDINGS},
-    "asv-identical": ("asv", "twin", 2),
-    "asv-slowdown": ("asv", "slowdown", 2),
+# Name: the number of runs, and the arguments of `fastreg check base`.
+CATALOG_SERIES = {
+    "identical": (15, ["base"]),
+    "identical-busy": (5, ["base"]),
+    "slowdown": (10, ["slowdown"]),
+    **{plant: (1, [plant, "--problem", "ols"]) for plant in ("digits", "copy", "quadratic")},
 }
 
 
-def prepare(clone):
-    def git(*arguments):
-        identity = ["-c", "user.name=evidence", "-c", "user.email=evidence@example.invalid"]
-        subprocess.run(["git", "-C", draft, *identity, *arguments], check=True)
-
+def plant_in_clone(clone):
     draft = clone.with_name(f"draft-{os.getpid()}")
     subprocess.run(["git", "clone", "-q", Path(__file__).parents[1], draft], check=True)
-    door = draft / "fastreg" / "__init__.py"
-    original = door.read_text()
-    for name, plant in (PLANTS | {"twin": PLANTS["base"]}).items():
-        door.write_text(original + WRAPPER.format(plant))
-        git("commit", "-qam", f"Plant: {name}")
-        git("tag", "--force", name)
+    git = ["git", "-C", draft, "-c", "user.name=evidence", "-c", "user.email=evidence@example.invalid"]
+    source = draft / "fastreg" / "__init__.py"
+    original = source.read_text()
+    for name, plant in PLANTS.items():
+        source.write_text(original + WRAPPER.format(plant))
+        subprocess.run([*git, "commit", "-qam", f"Plant: {name}"], check=True)
+        subprocess.run([*git, "tag", "--force", name], check=True)
     draft.rename(clone)
 
 
@@ -95,110 +71,78 @@ def busy_process(wanted):
         process.wait()
 
 
-def run_gate(work, plant):
-    main = "import sys, fastreg.cli; sys.exit(fastreg.cli.main())"  # the clone's, as it is the current folder
-    command = [sys.executable, "-c", main, "check", "base", plant, "--cache", "../built", "--out", "../out"]
-    command += ["--problem", "ols"] * (plant in FINDINGS)
-    done = subprocess.run(command, cwd=work / "clone", capture_output=True, text=True)
+def record(work, name, number, arguments, repository):
+    """One run, unless it is saved already. A series whose name ends in -busy runs beside a spin loop."""
+    saved = work / "runs" / f"{name}.{number}.json"
+    if saved.exists():
+        return
+    out = work / "out"
+    command = [sys.executable, "-m", "fastreg", "check", *arguments, "--cache", work / "built", "--out", out]
+    with busy_process(name.endswith("-busy")):
+        done = subprocess.run(command, cwd=repository, capture_output=True, text=True)
     if "Wrote " not in done.stdout:
         sys.exit(done.stderr)
-    result = json.loads((work / "out" / "check.json").read_text())
-    flagged = [case["name"] for case in result["cases"] if case["fails"]]
-    return result | {"exit": done.returncode, "flagged": flagged, "seconds": result["measure_seconds"]}
+    run = json.loads((out / "check.json").read_text()) | {"load": os.getloadavg()[0]}
+    saved.parent.mkdir(exist_ok=True)
+    saved.write_text(json.dumps(run))
+    print(f"{saved.stem}: exit {run['exit']} in {run['measure_seconds']:.0f} s", *findings(run), flush=True)
 
 
-def run_asv(work, plant):
-    cases = json.loads((work / "identical-0.json").read_text())["cases"]
-    table = {
-        c["name"]: [c[key] for key in ("method", "n", "p", "data")] for c in cases if c["problem"] == "ols"
-    }
-    (work / "clone" / "benchmarks" / "gate_cases.py").write_text(ASV_CASES.format(table))
-    options = {"cwd": work / "clone", "capture_output": True, "text": True}
-    asv = [sys.executable, "-m", "asv"]
-    if not (Path.home() / ".asv-machine.json").exists():
-        subprocess.run([*asv, "machine", "--yes"], check=True, **options)
-    start = time.monotonic()
-    done = subprocess.run(
-        [*asv, "continuous", "--factor=1.05", "--bench=gate_cases", "base", plant], **options
-    )
-    if not re.search("SIGNIFICANTLY|PERFORMANCE", done.stdout):
-        sys.exit(done.stdout + done.stderr)
-    flagged = re.findall(r"^\| [+!] .*time_call\('(.*)'\)", done.stdout, re.MULTILINE)
-    fields = {"exit": done.returncode, "flagged": flagged, "seconds": time.monotonic() - start}
-    return fields | {"cases": [{"name": name} for name in table], "output": done.stdout}
+def run_catalog(work):
+    if not (work / "clone").exists():
+        plant_in_clone(work / "clone")
+    # The series are interleaved, so that each meets the machine in all its moods.
+    runs = [
+        (number / count, name, number)
+        for name, (count, _) in CATALOG_SERIES.items()
+        for number in range(count)
+    ]
+    for _, name, number in sorted(runs):
+        record(work, name, number, ["base", *CATALOG_SERIES[name][1]], work / "clone")
 
 
-def others_cpu_seconds():
-    everyone = psutil.cpu_times()
-    return everyone.user + getattr(everyone, "nice", 0) + everyone.system - sum(os.times()[:4])
-
-
-def record(work, name, path):
-    tool, plant, _ = SERIES[name]
-    with busy_process(name.endswith("busy")):
-        start, before = time.monotonic(), others_cpu_seconds()
-        result = (run_gate if tool == "gate" else run_asv)(work, plant)
-        result["other_cores"] = (others_cpu_seconds() - before) / (time.monotonic() - start)
-    path.with_suffix(".part").write_text(json.dumps(result))
-    path.with_suffix(".part").replace(path)
-    print(
-        f"{path.stem}: exit {result['exit']} in {result['seconds']:.0f} s, flagged {result['flagged']}",
-        flush=True,
-    )
-
-
-def caught(plant, runs):
-    if plant in FINDINGS:
-        cases = [case for run in runs for case in run["cases"]]
-        named = {case["name"]: case["worse"] for case in cases if FINDINGS[plant] in case["worse"]}
-        other = sorted({name for case in cases for name in case["worse"]} - {FINDINGS[plant]})
-        return (
-            f"{FINDINGS[plant]} in {sorted({name.split('/')[1] for name in named})}; other findings: {other}"
-        )
-    flagged = [name for run in runs for name in run["flagged"]]
-    if plant != "slowdown":
-        return f"{len(flagged)} cases flagged"
-    planted = sum(case["name"].startswith(TEXTBOOK) for run in runs for case in run["cases"])
-    hits = sum(name.startswith(TEXTBOOK) for name in flagged)
-    in_runs = sum(any(name.startswith(TEXTBOOK) for name in run["flagged"]) for run in runs)
-    threaded = flagged.count(THREADED)
-    return (
-        f"qr in {in_runs} runs ({hits} of its {planted} cases), threaded auto in {threaded} runs, "
-        f"{len(flagged) - hits - threaded} innocent cases flagged"
-    )
+def findings(run):
+    """Each failing case, with the function that its profile names first."""
+    for case in run["cases"]:
+        if case["fails"]:
+            faults = ", ".join([case["verdict"], *case["worse"]])
+            named = f" in {case['profile'][0]['function']}" if case["profile"] else ""
+            yield f"{case['name']}: {faults}{named}"
 
 
 def summarise(work):
-    print("| series | runs | exits 0/1/2 | cases | median s | most s | other load, cores | result |")
-    print("|---" * 8 + "|")
-    for name, (_, plant, _) in SERIES.items():
-        if runs := [json.loads(path.read_text()) for path in work.glob(f"{name}-[0-9]*.json")]:
-            exits = "/".join(str(sum(run["exit"] == status for run in runs)) for status in range(3))
-            seconds, load = ([run[key] for run in runs] for key in ("seconds", "other_cores"))
-            print(
-                f"| {name} | {len(runs)} | {exits} | {len(runs[0]['cases'])} "
-                f"| {statistics.median(seconds):.0f} | {max(seconds):.0f} "
-                f"| {min(load):.1f} to {max(load):.1f} | {caught(plant, runs)} |"
-            )
+    series = {}
+    for path in sorted(work.glob("runs/*.json")):
+        series.setdefault(path.stem.rpartition(".")[0], []).append(json.loads(path.read_text()))
+    for name, runs in series.items():
+        exits = " / ".join(str(sum(run["exit"] == status for run in runs)) for status in range(3))
+        seconds, loads = ([run[key] for run in runs] for key in ("measure_seconds", "load"))
+        print(
+            f"{name}: {len(runs)} runs of {len(runs[0]['cases'])} cases, exits {exits}, "
+            f"median {statistics.median(seconds):.0f} s, load average {min(loads):.1f} to {max(loads):.1f}"
+        )
+        for finding, count in Counter(each for run in runs for each in findings(run)).items():
+            print(f"    {count} x {finding}")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("work", type=Path, metavar="WORK", help="a folder for the clone and the saved runs")
-    parser.add_argument("--summary", action="store_true", help="only sum up the runs saved so far")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("work", type=Path, metavar="WORK", help="a folder for the builds and the saved runs")
+    jobs = parser.add_subparsers(dest="job", required=True)
+    jobs.add_parser("catalog", help="about an hour")
+    jobs.add_parser("summary", help="of the runs saved so far")
+    repeat = jobs.add_parser("repeat", help="a NAME that ends in -busy runs beside a spin loop")
+    repeat.add_argument("name", metavar="NAME")
+    repeat.add_argument("runs", type=int, metavar="RUNS")
+    repeat.add_argument("arguments", nargs="+", metavar="ARGUMENT", help="for `fastreg check`, after --")
     args = parser.parse_args()
     work = args.work.resolve()
-    if not args.summary:
-        work.mkdir(parents=True, exist_ok=True)
-        if not (work / "clone").exists():
-            prepare(work / "clone")
-        # The series are interleaved, so that each meets the machine in all its moods.
-        runs = [
-            (number / count, name, number) for name, (*_, count) in SERIES.items() for number in range(count)
-        ]
-        for _, name, number in sorted(runs, key=lambda run: run[0]):
-            if not (path := work / f"{name}-{number}.json").exists():
-                record(work, name, path)
+    work.mkdir(parents=True, exist_ok=True)
+    if args.job == "catalog":
+        run_catalog(work)
+    elif args.job == "repeat":
+        for number in range(args.runs):
+            record(work, args.name, number, args.arguments, Path.cwd())
     summarise(work)
 
 
