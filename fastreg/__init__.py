@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastreg import covariance, numba_overloads  # noqa: F401
-from fastreg.api import gls, mse, ols, training_mse
+from fastreg.api import gls, mse, ols, ridge, training_mse
 from fastreg.many.fits import Fits
 from fastreg.many.functions import ols_by, rolling_ols
 from fastreg.solver.result import RankWarning
@@ -13,7 +13,7 @@ from fastreg.threads import thread_limit
 
 if TYPE_CHECKING:
     from fastreg import bench, features
-    from fastreg.estimators import GLS, OLS, GradientDescent
+    from fastreg.estimators import GLS, OLS, GradientDescent, Ridge, RidgeCV
 
 __all__ = [
     "GLS",
@@ -21,6 +21,8 @@ __all__ = [
     "Fits",
     "GradientDescent",
     "RankWarning",
+    "Ridge",
+    "RidgeCV",
     "bench",
     "covariance",
     "features",
@@ -29,6 +31,7 @@ __all__ = [
     "mse",
     "ols",
     "ols_by",
+    "ridge",
     "rolling_ols",
     "thread_limit",
     "training_mse",

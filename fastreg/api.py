@@ -6,12 +6,15 @@ import numpy as np
 
 from fastreg import inputs
 from fastreg.covariance.weighting import Given, one_of
+from fastreg.inputs.alphas import checked_alphas
 from fastreg.many.functions import is_stack, ols_of_stack
 from fastreg.scoring import squared_error
 from fastreg.solver import route, small, small_generalised
 from fastreg.solver.problem import Problem
+from fastreg.solver.ridge import ridge_path
 from fastreg.textbook import run as textbook
 from fastreg.textbook.registry import Cost, find, register
+from fastreg.textbook.ridge import ridge_by_textbook
 
 _ONE_PASS = Cost("simd", 1, cubic=1 / 3)
 
@@ -22,7 +25,7 @@ def ols(X: Any, y: Any, *, method: str = "auto") -> np.ndarray:
 
     Parameters
     ----------
-    X : array, frame or Dask collection of (N, P), or a stack of problems of (B, N, P)
+    X : array, frame, sparse matrix or Dask collection of (N, P), or a stack of problems of (B, N, P)
     y : (N,) or (N, K); for a stack, (B, N) or (B, N, K)
     method : str
         One of `methods("ols")`.
@@ -77,6 +80,42 @@ def gls(X: Any, y: Any, weights: Any = None, *, covariance: Any = None, method: 
         if (b := small_generalised.try_arrays(X, y, weights, covariance)) is not None:
             return b
     return _coefficients("gls", method, X, y, one_of(weights=weights, covariance=covariance))
+
+
+@register("ridge", _ONE_PASS, name="auto")
+def ridge(X: Any, y: Any, alpha: Any, *, method: str = "auto") -> np.ndarray:
+    """Ridge regression: the b that minimises |y - Xb|² + alpha |b|², in float64. No intercept is added.
+
+    Parameters
+    ----------
+    X : array, frame, sparse matrix or Dask collection of (N, P)
+    y : (N,) or (N, K)
+    alpha : float, or a list of A floats
+        None may be negative, and 0 gives what `ols` does. A list is a path, whose fits share one Gram matrix.
+    method : str
+        One of `methods("ridge")`.
+
+    Returns
+    -------
+    ndarray of (P,) or (P, K); for a path, (A, P) or (A, P, K)
+
+    Examples
+    --------
+    >>> ridge([[1, 0], [0, 1]], [2, 4], 1)
+    array([1., 2.])
+    >>> ridge([[1, 0], [0, 1]], [2, 4], [1, 3])
+    array([[1. , 2. ],
+           [0.5, 1. ]])
+    """
+    find("ridge", method)
+    alphas = checked_alphas("alpha", alpha)
+    if method == "auto":
+        problem = Problem.of(X, y)
+        B = ridge_path(problem, alphas.ravel(), stacklevel=2).transpose(0, 2, 1)
+    else:
+        problem = Problem.in_memory(X, y)
+        B = ridge_by_textbook(method, problem.X, problem.Y, alphas.ravel())
+    return np.ascontiguousarray(B).reshape(*alphas.shape, -1, *problem.Y.given_shape[1:])
 
 
 @register("mse", Cost("simd", 3, p=0), name="auto")

@@ -34,7 +34,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Stored):
         """
         column_names.require_fitted(self)
         if not inputs.is_dask(X):
-            features = inputs.matrix("X", X)
+            features = inputs.matrix("X", inputs.keeping_sparse(X))
             column_names.check(self, features, X)
             return predict(self.coef_, self.intercept_, features)
         from fastreg.inputs import chunks
@@ -61,7 +61,7 @@ class LinearModel(MultiOutputMixin, RegressorMixin, Stored):
         """
         column_names.require_fitted(self)
         if not inputs.any_dask(X, y, sample_weight):
-            features, targets = inputs.regression(X, y)
+            features, targets = inputs.regression(inputs.keeping_sparse(X), y)
             inputs.require_same_order(X=features, y=targets, sample_weight=sample_weight)
             self._check_columns(features, X, targets)
             return _sums(self.coef_, self.intercept_, features, targets, sample_weight).r_squared()

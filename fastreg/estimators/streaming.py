@@ -24,6 +24,11 @@ class StreamingModel(LinearModel):
         """Set the results."""
         raise NotImplementedError
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def _locked(self) -> Any:
         return self.__dict__.setdefault("_lock", threading.RLock())
 

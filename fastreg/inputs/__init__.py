@@ -14,15 +14,18 @@ from fastreg.inputs.shapes import (
     require_values,
     square,
 )
+from fastreg.inputs.sparse import SparseTable, keeping_sparse
 
 __all__ = [
     "FLOAT64",
+    "SparseTable",
     "Table",
     "any_dask",
     "finite_array",
     "finite_vector",
     "is_dask",
     "is_sparse",
+    "keeping_sparse",
     "matrix",
     "name_of",
     "predictions",

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -70,11 +70,13 @@ class Table:
             finite = np.isfinite(chunk)
             if not finite.all():
                 row, column = np.argwhere(~finite)[0]
-                cause = name_of(chunk[row, column])
-                raise ValueError(
-                    f"{self.name} contains {cause} at {self.place(first + row, column)}; "
-                    "drop that row or fill the value in"
-                )
+                self.refuse(chunk[row, column], first + row, column)
+
+    def refuse(self, non_finite: float, row: int, column: int) -> NoReturn:
+        raise ValueError(
+            f"{self.name} contains {name_of(non_finite)} at {self.place(row, column)}; "
+            "drop that row or fill the value in"
+        )
 
 
 def name_of(non_finite: float) -> str:

@@ -10,6 +10,7 @@ from fastreg.inputs.columns import FLOAT64, Table
 from fastreg.inputs.frames import frame_table
 from fastreg.inputs.libraries import is_dask, is_instance, is_sparse
 from fastreg.inputs.order import require_same_columns
+from fastreg.inputs.sparse import refusal
 
 
 def table(name: str, value: Any) -> Table:
@@ -31,11 +32,11 @@ def _array(name: str, value: Any) -> np.ndarray:
     if value is None:
         raise TypeError(f"{name} must be an array of numbers, but is None")
     if is_sparse(value):
-        raise TypeError(f"{name} is a sparse matrix, but dense data is required; pass {name}.toarray()")
+        raise refusal(name)
     if is_dask(value):
         raise TypeError(
             f"{name} is a Dask collection, which this call would have to gather. Only method='auto' of ols, "
-            f"gls with a weight vector, mse, training_mse and OLS work chunk by chunk; "
+            f"gls with a weight vector, mse, training_mse, ridge, OLS and Ridge work chunk by chunk; "
             f"or pass {name}.compute() if it fits"
         )
     try:

@@ -11,11 +11,12 @@ from typing import Any
 import numba
 import numpy as np
 
-from fastreg.inputs import FLOAT64, Table
+from fastreg.inputs import FLOAT64, SparseTable, Table
 from fastreg.kernels import simd
 from fastreg.kernels.jit import MATRIX, entry, inline, kernel
 from fastreg.kernels.panel import KINDS, describe
 from fastreg.kernels.simd import LANES
+from fastreg.scoring.sparse import predict_sparse
 from fastreg.threads import reduce_parts
 
 _MAX_UNTHREADED_CELLS = 1 << 19
@@ -31,6 +32,8 @@ def predict(coefficients: np.ndarray, intercept: Any, X: Table) -> np.ndarray:
     rows, columns = X.shape
     if coefficients.shape[-1] != columns:
         raise ValueError(f"coef_ has shape {coefficients.shape}, but X has {columns} columns")
+    if isinstance(X, SparseTable):
+        return predict_sparse(coefficients, intercept, X)
     is_small = rows * columns <= _MAX_UNTHREADED_CELLS and len(X.groups) == 1 and X.groups[0].dtype is FLOAT64
     if is_small and coefficients.ndim == 1 and isinstance(intercept, float):
         out = np.empty(rows)

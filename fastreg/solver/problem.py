@@ -7,8 +7,9 @@ import numpy as np
 
 from fastreg import inputs
 from fastreg.covariance.weighting import Given, Weighting
-from fastreg.inputs import Table
-from fastreg.solver import route, small
+from fastreg.inputs import SparseTable, Table
+from fastreg.inputs.sparse import refusal
+from fastreg.solver import route, small, sparse
 from fastreg.solver.estimate import Estimate
 from fastreg.solver.result import Fit
 from fastreg.solver.route import Want
@@ -40,13 +41,22 @@ class Problem(NamedTuple):
     @classmethod
     def in_memory(cls, X: Any, y: Any, given: Given | None = None, allow_no_rows: bool = False) -> "Problem":
         """This refuses a Dask collection."""
-        features, targets = inputs.regression(X, y, allow_no_rows)
+        features, targets = inputs.regression(inputs.keeping_sparse(X), y, allow_no_rows)
         if given is None:
             return cls(features, targets)
         inputs.require_same_order(X=features, y=targets, **{given.name: given.value})
         return cls(features, targets, given.checked(features.shape[0], allow_all_zero=allow_no_rows))
 
+    @property
+    def weights(self) -> np.ndarray | None:
+        """Where the weighting can only be a vector. Any other needs a dense X."""
+        if self.weighting is None or isinstance(self.weighting, np.ndarray):
+            return self.weighting
+        raise refusal("X")
+
     def source(self, intercept: bool, want: Want) -> Source:
+        if isinstance(self.X, SparseTable):
+            return sparse.source_of(self.X, self.Y, self.weights, intercept)
         if self.chunks is None:
             return rows_of(self.X, self.Y, self.weighting, intercept, count_rank=want == "stderr")
         from fastreg.solver.sources.chunks import ChunkedRows
@@ -56,6 +66,8 @@ class Problem(NamedTuple):
         return ChunkedRows(*self.chunks, intercept, summarise)
 
     def fit(self, intercept: bool = False, want: Want = "coefficients", keep_summary: bool = False) -> Fit:
+        if isinstance(self.X, SparseTable):
+            return sparse.fit(self.X, self.Y, self.weights, intercept, want, keep_summary)
         return route.fit(self.source(intercept, want), want, keep_summary)
 
     def stream(self, intercept: bool, want: Want) -> Stream:
@@ -63,7 +75,7 @@ class Problem(NamedTuple):
         source = self.source(intercept, want)
         summary = (
             route.summarise(source, want)
-            if isinstance(source, LocalSource)
+            if isinstance(source, LocalSource) and not isinstance(self.X, SparseTable)
             else route.precise_summary(source)
         )
         return Stream(summary, intercept, has_residuals=want == "stderr")
@@ -71,6 +83,8 @@ class Problem(NamedTuple):
     def coefficients(self, stacklevel: int, first: Estimate | None = None) -> np.ndarray:
         """A row for each target, with no intercept, and a warning if one is due. `first` is as for `route.fit`."""
         X, Y, weighting, _ = self
+        if isinstance(X, SparseTable):
+            return self._reported(self.fit(), stacklevel + 1)
         equivalent = None
         if not (weighting is None or isinstance(weighting, np.ndarray)):
             equivalent = rows_of(X, Y, weighting, False)
@@ -85,5 +99,8 @@ class Problem(NamedTuple):
             if first is None:
                 return out[:, :-1]
         found = route.fit(equivalent or self.source(False, "coefficients"), first=first)
+        return self._reported(found, stacklevel + 1)
+
+    def _reported(self, found: Fit, stacklevel: int) -> np.ndarray:
         found.rank.warn(self.X.labels, self.X.shape[1], stacklevel + 1)
         return found.coefficients

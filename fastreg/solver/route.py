@@ -133,7 +133,7 @@ def fit(
 
 def _float32_pays(source: LocalSource, job: Job) -> bool:
     """Its factor serves neither standard errors nor later rows, and each target adds to the cost of a pass."""
-    if job.want == "stderr" or job.keep_summary:
+    if job.want == "stderr" or job.keep_summary or not source.float32_is_quicker:
         return False
     targets = source.width - source.p
     return source.p >= _MIN_FLOAT32_COLUMNS * targets and source.count >= 8 * source.p

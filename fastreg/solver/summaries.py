@@ -38,14 +38,14 @@ class Summary(NamedTuple):
         """Both stay whole."""
         exponents = np.maximum(self.exponents, other.exponents)
         return Summary(
-            precise.add(self._rescaled(exponents), other._rescaled(exponents)),
+            precise.add(self.rescaled(exponents), other.rescaled(exponents)),
             exponents,
             self.observations + other.observations,
             max(self.resolution, other.resolution),
             max(self.noise, other.noise),
         )
 
-    def _rescaled(self, exponents: np.ndarray) -> np.ndarray:
+    def rescaled(self, exponents: np.ndarray) -> np.ndarray:
         change = self.exponents - exponents
         if not change.any():
             return self.gram.copy()

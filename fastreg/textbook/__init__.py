@@ -3,6 +3,6 @@
 Each gets checked float64 arrays: X as (N, P) and Y as (N, K).
 """
 
-from fastreg.textbook import descent, gls, many, mse, ols, training_mse
+from fastreg.textbook import descent, gls, many, mse, ols, ridge, training_mse
 
-__all__ = ["descent", "gls", "many", "mse", "ols", "training_mse"]
+__all__ = ["descent", "gls", "many", "mse", "ols", "ridge", "training_mse"]

@@ -45,6 +45,7 @@ METHODS: dict[str, dict[str, Method]] = {
     "gls": {},
     "mse": {},
     "training_mse": {},
+    "ridge": {},
     "ols_by": {},
     "rolling_ols": {},
 }

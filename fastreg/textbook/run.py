@@ -20,10 +20,10 @@ def dense(*tables: Table) -> list[np.ndarray]:
     return [table.dense() for table in tables]
 
 
-def run(problem: str, method: str, X: np.ndarray, *others: np.ndarray) -> Any:
+def run(problem: str, method: str, X: np.ndarray, *others: Any, any_shape: bool = False) -> Any:
     function = find(problem, method)
     advice = "use method='auto', which solves any problem"
-    if len(X) < X.shape[1] and method not in _FOR_ANY_SHAPE:
+    if len(X) < X.shape[1] and not (any_shape or method in _FOR_ANY_SHAPE):
         raise np.linalg.LinAlgError(
             f"X has more columns than rows, which method {method!r} cannot fit; {advice}"
         )

@@ -122,7 +122,7 @@ def spoiled(value, dtype=float):
         ((*X[:2].tolist(), *np.ma.masked_equal(X[2:], 25)), y, "masked .* at row 2, column 1"),
         ([pd.Series({"a": 1, "b": 2}), pd.Series({"b": 3, "a": 5})], y[:2], "same column labels"),
         (X + 0j, y, "Complex data not supported"),
-        (scipy.sparse.csr_array(X), y, "X is a sparse matrix"),
+        (X, scipy.sparse.csr_array(X), "y is a sparse matrix"),
         (X, y[:3], "y has 3 rows, but X has 4"),
         (y, y, "X must be 2-D"),
         (X[None, None], y, "X must have 1 or 2 dimensions"),

@@ -35,6 +35,7 @@ class LocalSource(Source):
     """Rows on this machine. A pass is so cheap that the router tries a less exact Gram matrix first."""
 
     count: int  # of rows
+    float32_is_quicker = True  # whether `gram` saves time in that precision
 
     @property
     @abstractmethod

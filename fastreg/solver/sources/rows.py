@@ -97,9 +97,9 @@ class Rows(LocalSource):
             part = self.part(first, last)
             return task(part.span)
 
-        return reduce_parts(run, self.count, self._part_rows(work), merge)
+        return reduce_parts(run, self.count, self.part_rows(work), merge)
 
-    def _part_rows(self, work: float) -> int:
+    def part_rows(self, work: float) -> int:
         """This depends on the shape alone, so that no count of threads changes the result."""
         longest = min(_MAX_PART_ROWS, _MAX_PART_WORK / work)
         if not self.in_place:

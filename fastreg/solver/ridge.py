@@ -1,0 +1,91 @@
+"""Ridge regression for any number of alphas: which source of rows the router gets, and what the fits share."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fastreg.inputs import SparseTable
+from fastreg.solver import route
+from fastreg.solver.dual import Dual, is_wide
+from fastreg.solver.problem import Problem
+from fastreg.solver.result import Fit
+from fastreg.solver.route import Want
+from fastreg.solver.sources.penalised import Penalties, penalised_summary, penalties_of
+from fastreg.solver.sources.rows import Rows, gram_work
+from fastreg.solver.sources.summarised import summarised
+from fastreg.solver.stream import Stream
+
+_MAX_SUMMARY_CONDITION = 1e8  # up to which a Gram matrix of 30 digits leaves 12, with a margin
+
+
+class RidgeProblem:
+    """`is_path` says that there will be several fits, which then share a pass over the rows."""
+
+    def __init__(self, problem: Problem, intercept: bool, is_path: bool = False) -> None:
+        self.problem, self.intercept, self._is_path = problem, intercept, is_path
+
+    @cached_property
+    def primal(self) -> Penalties:
+        return Penalties(self.problem.source(self.intercept, "coefficients"), self._is_path)
+
+    @cached_property
+    def dual(self) -> Dual:
+        return Dual(self.problem.X, self.problem.Y, self.problem.weights, self.intercept)
+
+    def fit(self, alpha: float, want: Want = "coefficients", keep_summary: bool = False) -> Fit:
+        """A summary that it keeps holds the penalty too."""
+        if alpha == 0:
+            return self.problem.fit(self.intercept, want, keep_summary)
+        if self.problem.chunks is None and is_wide(self.problem.X, self.intercept):
+            found = self.dual.fit(alpha)
+            if found is not None:
+                return found
+        return route.fit(self.primal.with_alpha(alpha), want, keep_summary)
+
+    def fit_and_stream(self, alpha: float) -> tuple[Fit, Stream | None, float]:
+        """Also the rows, for adding to others, and the alpha that their summary holds already."""
+        if alpha and isinstance(self.problem.X, SparseTable):
+            found = self.fit(alpha)
+            found, held = found._replace(summary=None if found.factor is None else self.primal.summary()), 0.0
+        else:
+            found, held = self.fit(alpha, keep_summary=True), alpha
+        return found, found.summary and Stream(found.summary, self.intercept, has_residuals=False), held
+
+    def fits(self, alphas: list[float]) -> list[Fit]:
+        if not self._summary_pays(len(alphas)):
+            return [self.fit(alpha) for alpha in alphas]
+        stand_in = Penalties(summarised(self.primal.summary(), self.intercept), is_path=True)
+
+        def fit(alpha: float) -> Fit:
+            found = route.fit(stand_in.with_alpha(alpha))
+            assert found.factor is not None
+            return found if found.factor.conditioning.condition <= _MAX_SUMMARY_CONDITION else self.fit(alpha)
+
+        return [fit(alpha) for alpha in alphas]
+
+    def _summary_pays(self, fits: int) -> bool:
+        """Whether a Gram matrix of 30 digits costs less than to refine each fit on the rows."""
+        if fits < 2 or self.problem.chunks is not None or is_wide(self.problem.X, self.intercept):
+            return False
+        rows = self.primal.source
+        if not isinstance(rows, Rows):
+            return False
+        targets = rows.width - rows.p
+        return 3 * gram_work(rows.p, targets) < fits * 24 * rows.p * targets
+
+
+def ridge_path(problem: Problem, alphas: np.ndarray, stacklevel: int) -> np.ndarray:
+    """(A, K, P), with no intercept. Only an alpha of 0 can bring a warning."""
+    distinct, places = np.unique(alphas, return_inverse=True)
+    fits = RidgeProblem(problem, False, is_path=len(distinct) > 1).fits(distinct.tolist())
+    if distinct[0] == 0:
+        fits[0].rank.warn(problem.X.labels, problem.X.shape[1], stacklevel + 1)
+    return np.array([fits[place].coefficients for place in places])
+
+
+def fit_stream(stream: Stream, alpha: float) -> Fit:
+    """With that much more penalty than the stream holds."""
+    summary = stream.summary.widened()
+    if alpha:
+        summary = penalised_summary(summary, penalties_of(alpha, summary.p, stream.intercept))
+    return stream._replace(summary=summary).fit("coefficients")
