@@ -70,14 +70,14 @@ def _gather(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarr
     """The order, the edges, and each group's first row."""
     rows = len(columns[0])
     if len(_run_starts([column[:_SAMPLED_ROWS] for column in columns])) > min(rows, _SAMPLED_ROWS) * 0.9:
-        numbers, limit = _number(columns)
+        numbers, limit = number_rows(columns)
     else:
         # Equal keys come in runs, so it is enough to look at the first of each.
         starts = _run_starts(columns)
         heads, edges = [column[starts] for column in columns], np.append(starts, rows)
         if (heads[0][1:] > heads[0][:-1]).all():
             return SAME_ORDER, edges, starts
-        numbers, limit = _number(heads)
+        numbers, limit = number_rows(heads)
         if np.bincount(numbers).max() == 1:
             return SAME_ORDER, edges, starts
         numbers = np.repeat(numbers, np.diff(edges))
@@ -115,7 +115,7 @@ def _run_starts(columns: list[np.ndarray]) -> np.ndarray:
     return np.concatenate([[0], *reduce_parts(find, len(columns[0]) - 1, _COMPARED_ROWS, operator.add)])
 
 
-def _number(columns: list[np.ndarray]) -> tuple[np.ndarray, int]:
+def number_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, int]:
     """A number for each key, the same for equal keys, and a limit that they all lie below."""
     if (numbered := _number_by_value(columns)) is not None:
         return numbered

@@ -23,20 +23,21 @@ class KeyColumn(NamedTuple):
     take: Callable[[np.ndarray], Sample]
 
 
-def key_columns(groups: Any, rows: int) -> list[KeyColumn]:
-    parts = _split(groups, rows)
+def key_columns(groups: Any, rows: int, argument: str = "groups") -> list[KeyColumn]:
+    """Errors name the `argument`."""
+    parts = _split(groups, rows, argument)
     if not parts:
-        raise ValueError("groups has no columns; it needs a key for each row")
+        raise ValueError(f"{argument} has no columns; it needs a key for each row")
     for _, part in parts:
         if len(part) != rows:
-            raise ValueError(f"groups has {len(part)} rows, but X has {rows}; they must match")
+            raise ValueError(f"{argument} has {len(part)} rows, but X has {rows}; they must match")
     names = [name for name, _ in parts]
     if None in names or len(set(map(str, names))) < len(names):
         names = ["group"] if len(parts) == 1 else [f"group{k}" for k in range(len(parts))]
-    return [_column(name, part) for name, (_, part) in zip(names, parts, strict=True)]
+    return [_column(name, part, argument) for name, (_, part) in zip(names, parts, strict=True)]
 
 
-def _split(groups: Any, rows: int) -> list[tuple[Any, Any]]:
+def _split(groups: Any, rows: int, argument: str) -> list[tuple[Any, Any]]:
     """Each column with its name, if it has one."""
     library = library_of(groups)
     if library == "pandas" and hasattr(groups, "columns"):
@@ -52,13 +53,14 @@ def _split(groups: Any, rows: int) -> list[tuple[Any, Any]]:
         return [(name, np.asarray(groups[name])) for name in groups.column_names]
     if isinstance(groups, list | tuple) and len(groups) and hasattr(groups[0], "__len__"):
         if hasattr(groups[0], "dtype") and not np.isscalar(groups[0]):
-            return [part for each in groups for part in _split(each, rows)]
+            return [part for each in groups for part in _split(each, rows, argument)]
         if isinstance(groups[0], list | tuple):
             if len(set(map(len, groups))) > 1:
-                raise ValueError("groups is not rectangular: its entries differ in length")
+                raise ValueError(f"{argument} is not rectangular: its entries differ in length")
             columns = zip(*groups, strict=True) if len(groups) == rows else groups
             return [(None, _from_list(column)) for column in columns]
-    return _split_array(_from_list(groups) if isinstance(groups, list | tuple) else np.asanyarray(groups))
+    array = _from_list(groups) if isinstance(groups, list | tuple) else np.asanyarray(groups)
+    return _split_array(array, argument)
 
 
 def _from_list(values: Any) -> np.ndarray:
@@ -70,29 +72,29 @@ def _from_list(values: Any) -> np.ndarray:
     return np.fromiter(values, object, len(values))
 
 
-def _split_array(array: np.ndarray) -> list[tuple[Any, Any]]:
+def _split_array(array: np.ndarray, argument: str) -> list[tuple[Any, Any]]:
     if array.ndim == 0:
-        raise TypeError(f"groups must have a key for each row, but is {array.item()!r:.60}")
+        raise TypeError(f"{argument} must have a key for each row, but is {array.item()!r:.60}")
     if array.dtype.names:
         return [(name, array[name]) for name in array.dtype.names]
     if array.ndim > 2:
-        raise ValueError(f"groups must have 1 or 2 dimensions, but has shape {array.shape}")
+        raise ValueError(f"{argument} must have 1 or 2 dimensions, but has shape {array.shape}")
     if np.ma.is_masked(array):
         array = np.where(np.ma.getmaskarray(array), np.array(None), array.astype(object))
     array = np.asarray(array)
     return [(None, array)] if array.ndim == 1 else [(None, column) for column in array.T]
 
 
-def _column(name: Any, keys: Any) -> KeyColumn:
+def _column(name: Any, keys: Any, argument: str) -> KeyColumn:
     if library_of(keys) == "polars":
-        return _polars_column(name, keys)
+        return _polars_column(name, keys, argument)
     if library_of(keys) == "pandas" and not isinstance(keys.dtype, np.dtype):
         return _pandas_column(name, getattr(keys, "array", keys))
     array = np.asarray(keys)
     if array.dtype.kind in "OT":
-        return _object_column(name, array.astype(object, copy=False))
+        return _object_column(name, array.astype(object, copy=False), argument)
     if array.dtype.kind not in "biufmMSU":
-        raise TypeError(f"groups has dtype {array.dtype}, which cannot be sorted")
+        raise TypeError(f"{argument} has dtype {array.dtype}, which cannot be sorted")
     return KeyColumn(name, array, lambda rows: Sample(values := array[rows], values, values != values))
 
 
@@ -109,11 +111,13 @@ def _pandas_column(name: Any, keys: Any) -> KeyColumn:
     return KeyColumn(name, keys.codes if hasattr(keys, "codes") else keys.factorize()[0], take)
 
 
-def _polars_column(name: Any, keys: Any) -> KeyColumn:
+def _polars_column(name: Any, keys: Any, argument: str) -> KeyColumn:
     import polars
 
     if keys.dtype.is_nested():
-        raise TypeError(f"groups has dtype {keys.dtype}; give each part of the key as a column of a frame")
+        raise TypeError(
+            f"{argument} has dtype {keys.dtype}; give each part of the key as a column of a frame"
+        )
     keys = keys.fill_nan(None) if keys.dtype.is_float() else keys
 
     def take(rows: np.ndarray) -> Sample:
@@ -128,7 +132,7 @@ def _polars_column(name: Any, keys: Any) -> KeyColumn:
     return KeyColumn(name, labels.to_numpy(), take)
 
 
-def _object_column(name: Any, keys: np.ndarray) -> KeyColumn:
+def _object_column(name: Any, keys: np.ndarray, argument: str) -> KeyColumn:
     def take(rows: np.ndarray) -> Sample:
         values = keys[rows]
         is_missing = np.fromiter(map(_is_missing, values), bool, len(values))
@@ -136,14 +140,14 @@ def _object_column(name: Any, keys: np.ndarray) -> KeyColumn:
         try:
             ranks[~is_missing] = np.unique(values[~is_missing], return_inverse=True)[1]
         except TypeError as error:
-            raise TypeError(f"groups has keys that cannot be sorted together: {error}") from None
+            raise TypeError(f"{argument} has keys that cannot be sorted together: {error}") from None
         return Sample(values, ranks, is_missing)
 
     first_rows: dict[Any, int] = {}
     try:
         labels = np.fromiter(map(first_rows.setdefault, keys, itertools.count()), np.intp, len(keys))
     except TypeError as error:
-        raise TypeError(f"groups has a value that cannot be a key: {error}") from None
+        raise TypeError(f"{argument} has a value that cannot be a key: {error}") from None
     return KeyColumn(name, labels, take)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from fastreg import inputs
 from fastreg.covariance.weighting import Given
 from fastreg.inputs import Table
+from fastreg.inputs.missing import find_missing, is_drop
 
 
 class Problem(NamedTuple):
@@ -34,14 +35,12 @@ def read_problem(
     for name, value in (("fit_intercept", fit_intercept), ("stderr", stderr)):
         if not isinstance(value, bool | np.bool_):
             raise ValueError(f"{name} must be True or False, but is {value!r}")
-    if not isinstance(missing, str) or missing not in ("raise", "drop"):
-        raise ValueError(f"missing must be 'raise' or 'drop', but is {missing!r}")
+    drops = is_drop(missing)
     features, targets = inputs.regression(X, y)
     if min_rows is None:
         min_rows = features.shape[1] + fit_intercept
     elif isinstance(min_rows, bool) or not isinstance(min_rows, numbers.Integral) or min_rows < 1:
         raise ValueError(f"min_rows must be a whole number of at least 1, but is {min_rows!r}")
-    drops = missing == "drop"
     if weights is not None:
         weights = _read_weights(weights, features.shape[0], drops)
     min_rows = min(int(min_rows), features.shape[0] + 1)
@@ -76,17 +75,13 @@ def columns_of(groups: list[np.ndarray], first: int, last: int) -> list[np.ndarr
     return views
 
 
-def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
-    return Table(table.name, [group[rows] for group in table.groups], table.labels, table.is_vector)
-
-
 def by_targets(problem: Problem, max_targets: int) -> Iterator[Problem]:
     """Problems whose targets share their rows. Rows with a missing value get a weight of 0."""
     targets = problem.Y.shape[1]
     has_gaps = np.zeros(targets, bool)
     if problem.drops_missing:
-        problem = without_rows(problem, _find_missing(problem.X)[0])
-        has_gaps = _find_missing(problem.Y)[1]
+        problem = without_rows(problem, find_missing(problem.X)[0])
+        has_gaps = find_missing(problem.Y)[1]
     first = 0
     while first < targets:
         last = first + 1
@@ -104,17 +99,3 @@ def without_rows(problem: Problem, is_missing: np.ndarray) -> Problem:
     return problem._replace(
         weights=np.where(is_missing, 0.0, 1.0 if problem.weights is None else problem.weights)
     )
-
-
-def _find_missing(table: Table) -> tuple[np.ndarray, np.ndarray]:
-    """Which rows, and which columns, hold NaN. Infinity is no missing value, and is refused."""
-    in_row, in_column = np.zeros(table.shape[0], bool), np.zeros(table.shape[1], bool)
-    for first, chunk in table.chunks():
-        if (is_finite := np.isfinite(chunk)).all():
-            continue
-        rows, columns = np.divmod(np.flatnonzero(~is_finite), table.shape[1])
-        if (is_infinite := np.isinf(chunk[rows, columns])).any():
-            place = table.place(first + rows[is_infinite][0], columns[is_infinite][0])
-            raise ValueError(f"{table.name} contains infinity at {place}; missing='drop' leaves out only NaN")
-        in_row[first + rows] = in_column[columns] = True
-    return in_row, in_column

@@ -13,6 +13,7 @@ import numpy as np
 from fastreg import inputs
 from fastreg.covariance.weighting import Given
 from fastreg.inference.classical import standard_errors
+from fastreg.inputs.missing import take_rows
 from fastreg.kernels.simd import LANES
 from fastreg.many.fits import Solved
 from fastreg.many.kernels.groups import fit_groups
@@ -20,7 +21,7 @@ from fastreg.many.kernels.rows import CHUNK, MAX_AGE
 from fastreg.many.kernels.sliding import fit_windows
 from fastreg.many.kernels.solve import Results
 from fastreg.many.layout import Layout, find_extremes, lay_out, shift, with_chunks
-from fastreg.many.problem import Problem, by_targets, take_rows
+from fastreg.many.problem import Problem, by_targets
 from fastreg.many.ranges import Ranges
 from fastreg.solver import problem as single
 from fastreg.solver.result import Fit

@@ -46,4 +46,4 @@ def fit_of(
             residual_norms = np.ldexp(residual_norms, exponents[p:])
         if not np.isfinite(B).all():
             raise ValueError("the coefficients overflow float64; scale X up or y down")
-    return Fit(B, found, route, residual_norms, context.observations, factor, exponents)
+    return Fit(B, found, route, residual_norms, context.observations, factor, exponents, solution, dependence)

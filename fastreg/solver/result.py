@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastreg.kernels.gradient import Solution
 from fastreg.solver.factors.base import Factor
+from fastreg.solver.least_norm import Dependence
 from fastreg.solver.summaries import AnchoredSummary, Summary
 
 _MAX_NAMES = 20
@@ -80,4 +82,6 @@ class Fit(NamedTuple):
     observations: int
     factor: Factor | None  # of the columns divided by 2**exponents; none for an exact fit of a wide X
     exponents: np.ndarray  # for X and then Y; all 0 unless a column's squares are out of range
+    solution: Solution | None = None  # on the kept columns, in the factor's units; the targets come first
+    dependence: Dependence | None = None
     summary: Summary | AnchoredSummary | None = None  # if one was asked for, so that more rows can be added

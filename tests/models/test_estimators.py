@@ -18,7 +18,7 @@ from fastreg.covariance import AR
 
 
 @pytest.mark.filterwarnings("ignore::fastreg.RankWarning")
-@parametrize_with_checks([OLS(), GLS(), OLS(fit_intercept=False, stderr=True)])
+@parametrize_with_checks([OLS(), GLS(), OLS(fit_intercept=False, stderr=True), OLS(stderr="HC3")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -106,7 +106,7 @@ def test_summary_matches_statsmodels(rng):
     X, y = easy(rng, 25, 2)
     weights = rng.uniform(1, 5, 25)
     theirs = sm.WLS(y, with_ones(X), weights).fit()
-    heading, _, *rows = (
+    heading, _, _, _, *rows = (
         OLS(stderr=True).fit(pd.DataFrame(X, columns=["a", "b"]), y, weights).summary().splitlines()
     )
     assert f"25 observations, 22 degrees of freedom, residual std error {theirs.scale**0.5:.6g}" in heading

@@ -1,0 +1,45 @@
+"""From a fit that wanted standard errors to those errors, and to all that later questions need."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastreg.covariance import AR, Toeplitz
+from fastreg.inference.classical import in_user_units, standard_errors
+from fastreg.inference.estimates import Estimates
+from fastreg.inference.options import Clusters, Errors
+from fastreg.inference.robust import make_robust
+from fastreg.inference.root import inverse_root
+from fastreg.inference.variances import deviations
+from fastreg.solver.problem import Problem
+from fastreg.solver.result import Fit
+
+
+class Analysis(NamedTuple):
+    standard_errors: np.ndarray  # shaped as the coefficients
+    estimates: Estimates
+
+
+def analyse(
+    fit: Fit,
+    has_intercept: bool,
+    errors: Errors,
+    problem: Problem | None = None,
+    clusters: Clusters | None = None,
+) -> Analysis:
+    """A stream has no `problem`, and only classical errors."""
+    assert fit.factor is not None
+    root, root_low = inverse_root(fit.factor)
+    estimates = Estimates.of(fit, has_intercept, root, root_low)
+    if problem is not None and isinstance(problem.weighting, AR | Toeplitz):
+        estimates = estimates._replace(error_variance=_stationary_variance(problem.weighting))
+    if not errors.are_robust:
+        return Analysis(standard_errors(fit, root), estimates)
+    assert problem is not None
+    estimates = make_robust(estimates, problem.X, problem.Y, problem.weighting, errors, clusters)
+    return Analysis(in_user_units(fit, deviations(estimates, root)), estimates)
+
+
+def _stationary_variance(covariance: AR | Toeplitz) -> float:
+    """That of every row. Whitening divides the first row by its root."""
+    return float(covariance.whiten(np.ones((1, 1)))[0, 0] ** -2)

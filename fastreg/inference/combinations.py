@@ -1,0 +1,37 @@
+"""Linear combinations of every row's columns, to 11 digits however far their terms cancel."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fastreg.inference.kernels.combine import BATCH, Combinations, combine_span
+from fastreg.kernels.panel import round_up
+from fastreg.solver.sources.rows import Rows
+from fastreg.threads import run_parts
+
+MAX_CANCELLATION = 1e5  # the most that float64 terms may exceed their sum by
+
+_PART_CELLS = 1 << 17
+
+
+def combinations_of(multipliers: np.ndarray, low: np.ndarray, cancellations: np.ndarray) -> Combinations:
+    """`cancellations` says, for each row of multipliers, how many times its terms may exceed their sum."""
+    outputs, width = multipliers.shape
+    padded = np.zeros((2, round_up(outputs, BATCH), width))
+    padded[:, :outputs] = multipliers, low
+    is_used = padded[0].reshape(-1, BATCH, width).any(axis=1)
+    used = np.argsort(~is_used, axis=1, kind="stable").astype(np.uintp)
+    is_harmless = np.logical_and.reduceat(cancellations <= MAX_CANCELLATION, range(0, outputs, BATCH))
+    return Combinations(padded[0], padded[1], outputs, used, is_used.sum(axis=1), ~is_harmless)
+
+
+def for_each_block(rows: Rows, combinations: Combinations, use: Callable[[slice, np.ndarray], None]) -> None:
+    """On the threads, call `use` with a block's place among the rows, and a row of values for each combination."""
+
+    def run(first: int, last: int) -> None:
+        part, values = rows.part(first, last), np.empty((combinations.outputs, last - first))
+        combine_span(part.span, combinations, values)
+        with np.errstate(all="ignore"):  # callers look for what is not finite afterwards
+            use(slice(first, last), values)
+
+    run_parts(run, rows.count, max(256, _PART_CELLS // rows.width))

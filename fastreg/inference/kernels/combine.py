@@ -1,0 +1,104 @@
+"""Linear combinations of a block's columns, such as residuals, or X times a root of (X'WX)⁻¹."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastreg.kernels import precise, prefetch, simd
+from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.panel import BLOCK_ROWS, Span, new_panel, pack, round_down
+from fastreg.kernels.simd import LANES
+
+BATCH = 4  # combinations that are summed side by side
+_PANEL_CELLS = 1 << 15  # which fit in the second cache
+
+
+class Combinations(NamedTuple):
+    """Rows of multipliers, with one for each column of [X Y]. Rows of zeros fill up the last batch."""
+
+    multipliers: np.ndarray
+    low: np.ndarray  # their digits beyond float64
+    outputs: int  # how many rows there are before the filling
+    used: np.ndarray  # for each batch, its columns, with those first that it has a multiplier for
+    used_counts: np.ndarray
+    cancels: np.ndarray  # for each batch, whether its terms cancel so far that they need pairs of floats
+
+
+@helper
+def block_rows(span: Span) -> int:
+    return min(max(round_down(_PANEL_CELLS // span.width, 32), 64), BLOCK_ROWS, span.last - span.first)
+
+
+@kernel
+def combine_span(span: Span, combinations: Combinations, out: np.ndarray) -> None:
+    """Fill `out[k]` with combination k of each of the span's rows. Any weights are ignored."""
+    block = block_rows(span)
+    panel, combined = new_panel(span.width + 1, block), new_panel(combinations.outputs, block)
+    no_shift, addresses = np.zeros(span.width + 1), prefetch.new_list()
+    for start in range(span.first, span.last, block):
+        rows = min(block, span.last - start)
+        length = pack(span.layout, start, rows, 1, no_shift, panel)
+        upcoming = prefetch.list_rows(
+            span.layout, start + rows, min(block, span.last - start - rows), addresses
+        )
+        combine(panel, length, combinations, combined, upcoming)
+        for k in range(combinations.outputs):
+            for row in range(rows):
+                out[k, np.uintp(start - span.first + row)] = combined[k, row]
+
+
+@helper
+def combine(
+    panel: np.ndarray, length: int, combinations: Combinations, combined: np.ndarray, upcoming: np.ndarray
+) -> None:
+    """Fill a second panel with the combinations of the first. The `upcoming` addresses are fetched meanwhile."""
+    batches = len(combinations.cancels)
+    fetched, per_fetch = 0, prefetch.share(upcoming, batches * length // (2 * LANES))
+    for batch in range(batches):
+        for row in range(0, length, 2 * LANES):
+            fetched = prefetch.fetch(upcoming, fetched, per_fetch)
+            if combinations.cancels[batch]:
+                _sum_in_pairs(panel, row, combinations, batch, combined)
+            else:
+                _sum_plainly(panel, row, combinations, batch, combined)
+
+
+@helper
+def _sum_plainly(
+    panel: np.ndarray, row: int, combinations: Combinations, batch: int, combined: np.ndarray
+) -> None:
+    """Two vectors of rows, for four combinations. The eight sums stay in registers."""
+    multipliers, k = combinations.multipliers, batch * BATCH
+    a = b = c = d = a_next = b_next = c_next = d_next = simd.splat(0.0)
+    for index in range(combinations.used_counts[batch]):
+        j = combinations.used[batch, index]
+        x, x_next = simd.load(panel, j, row), simd.load(panel, j, row + LANES)
+        times = simd.splat(multipliers[k, j])
+        a, a_next = simd.multiply_add(times, x, a), simd.multiply_add(times, x_next, a_next)
+        times = simd.splat(multipliers[k + 1, j])
+        b, b_next = simd.multiply_add(times, x, b), simd.multiply_add(times, x_next, b_next)
+        times = simd.splat(multipliers[k + 2, j])
+        c, c_next = simd.multiply_add(times, x, c), simd.multiply_add(times, x_next, c_next)
+        times = simd.splat(multipliers[k + 3, j])
+        d, d_next = simd.multiply_add(times, x, d), simd.multiply_add(times, x_next, d_next)
+    for offset, (sums, next_sums) in enumerate(((a, a_next), (b, b_next), (c, c_next), (d, d_next))):
+        simd.store(combined, k + offset, row, sums)
+        simd.store(combined, k + offset, row + LANES, next_sums)
+
+
+@helper
+def _sum_in_pairs(
+    panel: np.ndarray, row: int, combinations: Combinations, batch: int, combined: np.ndarray
+) -> None:
+    """The same sums, to 30 digits before they are rounded."""
+    zero = simd.splat(0.0)
+    for k in range(batch * BATCH, min((batch + 1) * BATCH, combinations.outputs)):
+        high = low = high_next = low_next = zero
+        for index in range(combinations.used_counts[batch]):
+            j = combinations.used[batch, index]
+            x, x_next = simd.load(panel, j, row), simd.load(panel, j, row + LANES)
+            times, times_low = simd.splat(combinations.multipliers[k, j]), simd.splat(combinations.low[k, j])
+            high, low = precise.add_product(high, low, x, zero, times, times_low)
+            high_next, low_next = precise.add_product(high_next, low_next, x_next, zero, times, times_low)
+        simd.store(combined, k, row, high + low)
+        simd.store(combined, k, row + LANES, high_next + low_next)
