@@ -88,7 +88,7 @@ def _convert_sequence(items: list[Any]) -> Any:
     kinds = set(map(type, items))
     if kinds <= EXACT_TYPES:
         return items
-    if kinds <= {float, int}:
+    if all(issubclass(kind, float | int) for kind in kinds):
         return Numbers("d", (len(items),), array("d", items).tobytes())
     return list(map(_convert, items))
 
@@ -96,7 +96,10 @@ def _convert_sequence(items: list[Any]) -> Any:
 def _convert_array(value: Any) -> Any:
     import numpy as np  # whatever has __array__ came with numpy
 
-    values = np.asarray(value)
+    try:
+        values = np.asarray(value)
+    except (RuntimeError, TypeError):  # on a GPU, or part of a graph of gradients
+        return Opaque(type(value).__name__)
     if values.dtype.kind in "mM":
         return values.astype(str).tolist()
     if values.dtype.kind not in "biufc":
@@ -126,6 +129,6 @@ def checksum(value: Any) -> Any:
     """Something that changes when `value` does, as far as its contents can be read."""
     if type(value).__name__ == "ndarray" and value.dtype.kind in "biufc":  # too large to copy
         return value.shape, value.dtype.str, zlib.crc32(value.ravel(order="K").data)
-    if hasattr(value, "compute"):  # reading a lazy collection would compute it
+    if hasattr(value, "__dask_graph__"):  # reading a lazy collection would compute it
         return None
     return plain(value)

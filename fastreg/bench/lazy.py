@@ -6,7 +6,12 @@ from concurrent.futures import Future
 from operator import methodcaller
 from typing import Any
 
-FINISHING_METHODS = ("compute", "collect", "block_until_ready")  # those of Dask, Polars and JAX
+# The method that marks a lazy type of Dask, Polars or JAX, and the one that computes it.
+FINISHING_METHODS = {
+    "__dask_graph__": "compute",
+    "collect_async": "collect",
+    "block_until_ready": "block_until_ready",
+}
 EAGER_LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "scipy", "torch")
 
 
@@ -25,12 +30,10 @@ def _finisher(value: Any) -> Callable[[Any], Any] | None:
         return methodcaller("result")
     if isinstance(value, Iterator):
         return list
-    library = kind.__module__.partition(".")[0]
-    if library in ("builtins", "pandas"):  # a frame's columns show as attributes
-        return None
-    for method in FINISHING_METHODS:
-        if callable(getattr(kind, method, None)):
+    for mark, method in FINISHING_METHODS.items():
+        if hasattr(kind, mark):
             return methodcaller(method)
+    library = kind.__module__.partition(".")[0]
     if hasattr(kind, "__array__") and library not in EAGER_LIBRARIES:
         return methodcaller("__array__")
     return None

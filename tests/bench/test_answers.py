@@ -24,6 +24,9 @@ X = np.linspace(1, 2, 6).reshape(2, 3)
 class Fit:
     slope: float
 
+    def compute(self, x):
+        return self.slope * x
+
 
 def differs(result, expected):
     return compare(plain(result), plain(expected)).beyond_rounding
@@ -38,6 +41,7 @@ def differs(result, expected):
         (pd.DataFrame(X), X),
         ([1, 2], np.array([1.0, 2.0])),
         (np.float64(0.1 + 0.2), 0.3),
+        (list(np.array([1, 1e-17])), list(np.array([1.0, 0]))),
         ([np.nan, np.inf, 1 + 1e-15], [np.nan, np.inf, 1.0]),
         ({"b": 1, "a": {2, 3}}, {"a": {3, 2}, "b": 1}),
         (scipy.sparse.csr_array(X), scipy.sparse.csc_array(X)),
@@ -113,7 +117,9 @@ def test_a_lazy_answer_is_computed(make):
     assert not is_lazy(done) and np.ravel(done).tolist() == [1, 2]
 
 
-@pytest.mark.parametrize("answer", [X, 1.0, [X], pd.DataFrame({"compute": [1]}), pl.Series([1]), None])
+@pytest.mark.parametrize(
+    "answer", [X, 1.0, [X], Fit(1.0), pd.DataFrame({"compute": [1]}), pl.Series([1]), None]
+)
 def test_an_answer_that_is_there_is_left_alone(answer):
     assert finish(answer) is answer
 

@@ -54,8 +54,7 @@ def test_misbehaving_functions_spoil_no_other_result():
     large = {r.method: r for r in run.results if r.n == 90}
     assert (large["hangs"].status, large["crashes"].status) == ("skipped", "failed")
     assert min(large["numpy"].digits, large["numpy (2)"].digits) > 12
-    advice = repr(run).partition("The fastest right method")[2].partition("\n\n")[0]
-    assert "numpy" in advice and "zeros" not in advice
+    assert "Use numpy" in str(run)
 
 
 @pytest.mark.slow

@@ -1,6 +1,5 @@
 """A fresh worker for each side, and what the gate can learn from the two about one case."""
 
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastreg.bench import scoring
+from fastreg.bench import machine, scoring
 from fastreg.bench.answers import Score
 from fastreg.bench.cases import Case
 from fastreg.bench.gate.checkout import Side
@@ -95,7 +94,7 @@ class Pair:
 
     def __init__(self, testbed: Testbed, number: int = 0) -> None:
         self.testbed, self.clock, self.number = testbed, testbed.clock, number
-        self.cores = sorted(getattr(os, "sched_getaffinity", lambda _: range(os.cpu_count() or 1))(0))
+        self.cores = machine.core_numbers()
         self.workers = [testbed.worker(side, seed=number + 1) for side in (BASE, HEAD)]
         self.pool = ThreadPoolExecutor(2)
 

@@ -13,6 +13,7 @@ from fastreg.bench.benchmark import Benchmark, Posed
 from fastreg.bench.cases import Absent, Case, Complaint, Listing, Workload
 from fastreg.bench.functions import check_signature, describe, import_file
 from fastreg.bench.results import ContenderInfo, ProblemInfo
+from fastreg.bench.suites.finding import NO_SUITE
 from fastreg.bench.suites.shared_inputs import SharedInputs
 from fastreg.bench.worker.call import Bound, Call
 from fastreg.bench.worker.seeds import import_numpy_if_present, seed_everything
@@ -112,6 +113,8 @@ def _found_in(path: Path) -> list[Benchmark]:
         items = value.values() if isinstance(value, dict) else value
         candidates = items if isinstance(value, dict | list | tuple) else [value]
         found += [candidate for candidate in candidates if isinstance(candidate, Benchmark)]
+    if not found:
+        raise Complaint(f"{path.name} {NO_SUITE}")
     return found
 
 

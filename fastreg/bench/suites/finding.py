@@ -11,13 +11,17 @@ OBJECTS, ASV, PYTEST = (
     f"fastreg.bench.suites.{name}" for name in ("benchmark_objects", "asv_suite", "pytest_suite")
 )
 ASV_CONFIGS = ("asv.conf.json", "asv.conf.jsonc")
-_SIGNS = {
-    PYTEST: re.compile(
-        rb"^[ \t]*(async )?def \w+\([^)]*benchmark\b|\bmark\.(codspeed_)?benchmark\b", re.MULTILINE
-    ),
-    ASV: re.compile(rb"^[ \t]*def (time|timeraw|mem|peakmem|track)_\w|^class Time[A-Z_]", re.MULTILINE),
-}
-_BENCHMARK_IMPORT = re.compile(rb"\bfastreg\b.*\bBenchmark\b", re.DOTALL)
+# What gives each kind away in a file, the surest sign first.
+_SIGNS = [
+    (OBJECTS, rb"^[ \t]*from fastreg\.bench import .*\bBenchmark\b|\bbench\.Benchmark\b"),
+    (PYTEST, rb"\bdef test\w*\([^)]*benchmark\b|\bmark\.(codspeed_)?benchmark\b"),
+    (ASV, rb"\bdef (time|timeraw|mem|peakmem|track)_\w|^class Time[A-Z_]"),
+    (PYTEST, rb"\bdef test"),
+]
+NO_SUITE = (
+    "is no suite; give a file of fastreg.bench.Benchmark objects, "
+    "an asv.conf.json or asv's benchmark folder, or tests that use pytest-benchmark"
+)
 _TEST_FOLDER = re.compile(r"tests?|bench(es|marks?)?|asv_bench|perf(ormance)?")
 _TEST_FILE = re.compile(r"(test|bench)_.*\.py|.*_(test|bench)\.py|conftest\.py")
 
@@ -89,13 +93,13 @@ def _from_asv_config(file: Path) -> FoundSuite:
 
 
 def _adapter(path: Path) -> str | None:
-    if path.is_file() and _BENCHMARK_IMPORT.search(path.read_bytes()):
-        return OBJECTS
-    files = [path] if path.is_file() else sorted(path.rglob("*.py"))
-    for adapter, sign in _SIGNS.items():
-        if any(sign.search(file.read_bytes()) for file in files if file.is_file()):
+    files = [path] if path.is_file() else filter(Path.is_file, path.rglob("*.py"))
+    sources = [file.read_bytes() for file in files]
+    for adapter, sign in _SIGNS:
+        possible = path.is_file() or adapter != OBJECTS
+        if possible and any(re.search(sign, source, re.MULTILINE) for source in sources):
             return adapter
-    return None
+    return OBJECTS if path.is_file() else None  # it may import its Benchmarks from elsewhere
 
 
 def find_suite(path: Path, shown: str) -> FoundSuite:
@@ -109,10 +113,7 @@ def find_suite(path: Path, shown: str) -> FoundSuite:
             return _from_asv_config(config)
     adapter = _adapter(path) if path.is_dir() or path.suffix == ".py" else None
     if adapter is None:
-        raise ValueError(
-            f"{shown} is no suite; give a file of fastreg.bench.Benchmark objects, "
-            "an asv.conf.json or asv's benchmark folder, or tests that use pytest-benchmark"
-        )
+        raise ValueError(f"{shown} {NO_SUITE}")
     if adapter == ASV and (beside := asv_config(path.parent)):
         configured = _from_asv_config(beside)
         if configured.source.path == str(path):
