@@ -6,13 +6,16 @@ by public names alone, and imports it only inside the functions that list or cal
 
 from fastreg.bench.results import WRONG_BELOW
 
-from .cases import Budget, Contender, bind, cases, contenders, skip_reason
+from .cases import Budget, Contender, bind, cases, contenders, function_of, skip_reason
+from .columns import CORRELATED as DEFAULT_DATA
 from .problems import PROBLEMS, Problem
 from .scoring import Instance
-from .workloads import Workload, workloads
+from .workloads import VERSION, Workload, workloads
 
 __all__ = [
+    "DEFAULT_DATA",
     "PROBLEMS",
+    "VERSION",
     "WRONG_BELOW",
     "Budget",
     "Contender",
@@ -22,6 +25,7 @@ __all__ = [
     "bind",
     "cases",
     "contenders",
+    "function_of",
     "skip_reason",
     "workloads",
 ]

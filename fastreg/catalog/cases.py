@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 from fastreg.bench.cases import Case
 
-from . import datasets, peers
-from .exact import MOST_COLUMNS
+from . import datasets
+from .columns import CORRELATED
+from .construction import ROWS_PER_COLUMN
+from .exact import MAX_COLUMNS
 from .ours import Call
+from .peers.ordinary import CONVERTING
 from .problems import PROBLEMS
-from .synthetic import ROWS_PER_COLUMN
-from .workloads import SYNTHETIC, Workload, workloads
+from .real_tables import HOUSE_PRICES_FILE, REAL
+from .workloads import Workload, workloads
 
 if TYPE_CHECKING:
     from fastreg.textbook.registry import Cost
@@ -43,7 +46,8 @@ class Contender:
 
 
 def case_of(workload: Workload, contender: Contender) -> Case:
-    tags = [workload.data.replace(" ", "-")] * (workload.data != SYNTHETIC)
+    tags = [workload.data.replace(" ", "-")] * (workload.data != CORRELATED)
+    tags += [f"{name}={value}" for name, value in workload.parameters]
     cost = contender.cost
     return Case(
         "/".join([workload.problem, contender.name, f"{workload.n}x{workload.p}", *tags]),
@@ -78,11 +82,14 @@ def skip_reason(workload: Workload, contender: Contender, budget: Budget) -> str
     for package in (workload.needs, contender.needs):
         if importlib.util.find_spec(package) is None:
             return f"absent: {package} is not installed"
+    table = None if workload.arrays else REAL.get(workload.data)
+    if table and table.file and not table.file.exists():
+        return f"absent: there is no ../{HOUSE_PRICES_FILE.as_posix()} beside the checkout"
     problem, cost = PROBLEMS[workload.problem], contender.cost
     if workload.too_wide and not problem.supplied:
         return f"its generated data needs at least {ROWS_PER_COLUMN} rows per column"
-    if (workload.too_wide or workload.arrays) and min(workload.n, workload.p) > MOST_COLUMNS:
-        return f"the exact answer to such data is computed for at most {MOST_COLUMNS:,} columns"
+    if (workload.too_wide or workload.arrays) and min(workload.n, workload.p) > MAX_COLUMNS:
+        return f"the exact answer to such data is computed for at most {MAX_COLUMNS:,} columns"
     inputs = problem.input_bytes(workload.n, workload.p)
     copied = inputs * (cost.copies if cost else 0)
     if (needed := inputs + copied) > budget.bytes:
@@ -106,13 +113,21 @@ def cases(
     ]
 
 
-def function_of(problem: str, name: str, data: str = SYNTHETIC) -> Call:
+def function_of(problem: str, name: str, data: str = CORRELATED) -> Call:
     """A method or peer. Raises NotImplementedError if the installed fastreg lacks the method."""
-    rivals = PROBLEMS[problem].peers | (peers.CONVERTING if data in datasets.LAYOUTS else {})
+    rivals = PROBLEMS[problem].peers | (CONVERTING if data in datasets.LAYOUTS else {})
     return rivals[name].load() if name in rivals else PROBLEMS[problem].ours(name)
+
+
+def converted(problem: str, name: str, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The arguments in the types that this contender takes best, such as a polars frame."""
+    peer = PROBLEMS[problem].peers.get(name)
+    return peer.convert(*arguments) if peer else arguments
 
 
 def bind(problem: str, contender: str | Call, inputs: tuple[Any, ...]) -> Callable[[], Any]:
     """The call to time, for a method's or peer's name or for any function. Warm it up with one call."""
-    function = function_of(problem, contender) if isinstance(contender, str) else contender
-    return partial(function, *PROBLEMS[problem].prepare(*inputs))
+    arguments = PROBLEMS[problem].prepare(*inputs)
+    if not isinstance(contender, str):
+        return partial(contender, *arguments)
+    return partial(function_of(problem, contender), *converted(problem, contender, arguments))

@@ -1,4 +1,4 @@
-"""Inputs whose answer has to be computed: real tables, hard or awkward ones, and the user's own."""
+"""Inputs beside the generated ones: awkward layouts, set condition numbers, and the user's own arrays."""
 
 import importlib
 from collections.abc import Callable
@@ -8,8 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from . import exact, synthetic
-from .scoring import Instance, coefficient_instance, fitted_instance, value_instance
+from . import construction, exact, synthetic
+from .columns import CORRELATED
+from .scoring import Instance, coefficient_instance, column_norms, fitted_instance, value_instance
+
+FLOAT32, RANK_DEFICIENT = "float32", "rank-deficient"
+CONDITIONED = {f"condition 1e{power}": 10.0**power for power in range(12)}
+TARGETS = 8
 
 
 def regression_instance(*inputs: np.ndarray) -> Instance:
@@ -36,68 +41,46 @@ def mse_instance(y: np.ndarray, y_hat: np.ndarray) -> Instance:
     return value_instance((y, y_hat), exact.mse(y, y_hat))
 
 
-def gaussian(n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
+def conditioned(n: int, p: int, condition: float) -> tuple[np.ndarray, np.ndarray]:
     rng = np.random.default_rng(9)
     X = rng.standard_normal((n, p))
-    return X, X @ rng.standard_normal(p) + rng.standard_normal(n)
-
-
-def _conditioned(condition: float, n: int, p: int) -> Instance:
-    X, y = gaussian(n, p)
+    noise = X @ rng.standard_normal(p) + rng.standard_normal(n)
     rotation = np.linalg.qr(X[:p])[0]
     X = X @ (np.geomspace(1, 1 / condition, p)[:, None] * rotation)
-    return regression_instance(X, X.sum(axis=1) + 1e-3 * y / y.std())
+    return X, X.sum(axis=1) + 1e-3 * noise / noise.std()
 
 
 def _rearranged(change: Callable[[np.ndarray], Any], n: int, p: int) -> Instance:
-    instance = synthetic.ols(n, p)
+    instance = synthetic.ols(n, p, CORRELATED)
     X, y = instance.inputs
     return replace(instance, inputs=(change(X), y))
 
 
-def _changed(change: Callable[..., tuple[np.ndarray, np.ndarray]], n: int, p: int) -> Instance:
-    return regression_instance(*change(*gaussian(n, p)))
+def _integers(n: int, p: int) -> Instance:
+    X, y, b, _ = construction.ordinary(n, p, CORRELATED, ones=True)
+    whole = X / construction.GRID
+    return coefficient_instance((whole.astype(np.int64), y), b * construction.GRID, column_norms(whole))
 
 
-def _diabetes(n: int, p: int) -> Instance:
-    from sklearn.datasets import load_diabetes
-
-    X, y = load_diabetes(return_X_y=True, scaled=False)
-    return regression_instance(np.insert(X, 0, 1, axis=1), y)
-
-
-def _from_statsmodels(name: str, n: int, p: int) -> Instance:
-    table = importlib.import_module(f"statsmodels.datasets.{name}").load()
-    return regression_instance(
-        np.insert(np.array(table.exog, float), 0, 1, axis=1), np.array(table.endog, float)
-    )
+def _several_targets(n: int, p: int) -> Instance:
+    X, _, _, residuals = construction.ordinary(n, p, CORRELATED, ones=True)
+    B = construction.coefficients(p * TARGETS).reshape(p, TARGETS)
+    return coefficient_instance((X, X @ B + residuals[:, None]), B, column_norms(X))
 
 
-# Name: the rows, the columns with an intercept, and the package that ships the table.
-REAL = {
-    "diabetes": (442, 11, "sklearn"),
-    "longley": (16, 7, "statsmodels"),
-    "randhie": (20190, 10, "statsmodels"),
-}
+def _repeated_column(n: int, p: int) -> Instance:
+    X, y, b, _ = construction.ordinary(n, p - 1, CORRELATED, ones=True)
+    X = np.insert(X, 0, X[:, -1], axis=1)
+    return fitted_instance((X, y), np.append(0, b), X)
 
+
+# Forms of the correlated data, for `ols`.
 LAYOUTS: dict[str, Callable[[int, int], Instance]] = {
     "Fortran order": partial(_rearranged, np.asfortranarray),
     "strided view": partial(_rearranged, lambda X: np.repeat(X, 2, axis=0)[::2]),
     "pandas": partial(_rearranged, lambda X: importlib.import_module("pandas").DataFrame(X)),
     "polars": partial(_rearranged, lambda X: importlib.import_module("polars").DataFrame(X)),
-    "int64": partial(_changed, lambda X, y: ((1000 * X).astype(np.int64), y)),
-    "float32": partial(_changed, lambda X, y: (X.astype(np.float32), y.astype(np.float32))),
-    "uncentred": partial(_changed, lambda X, y: (np.insert(X[:, 1:] + 100, 0, 1, axis=1), y)),
-    "8 targets": partial(_changed, lambda X, y: (X, y[:, None] + X[:, :8] ** 2)),
-    "rank-deficient": partial(_changed, lambda X, y: (np.insert(X[:, 1:], 0, X[:, -1], axis=1), y)),
-}
-
-CONDITIONED = {f"condition 1e{power}": partial(_conditioned, 10.0**power) for power in range(12)}
-
-DATASETS: dict[str, Callable[[int, int], Instance]] = {
-    "diabetes": _diabetes,
-    "longley": partial(_from_statsmodels, "longley"),
-    "randhie": partial(_from_statsmodels, "randhie"),
-    **LAYOUTS,
-    **CONDITIONED,
+    "int64": _integers,
+    f"{TARGETS} targets": _several_targets,
+    RANK_DEFICIENT: _repeated_column,
 }

@@ -12,7 +12,7 @@ SLICE_BITS = 20
 BLOCK_ROWS = 2**13
 SLICES = 8
 BITS = SLICES * SLICE_BITS  # kept of each entry, below its column's largest
-MOST_COLUMNS = 2000  # the Gram matrix holds a Python integer for each pair
+MAX_COLUMNS = 2000  # the Gram matrix holds a Python integer for each pair
 
 _integers = np.frompyfunc(int, 1, 1)
 
@@ -36,8 +36,8 @@ class Basis:
         norms = np.linalg.norm(X / units, axis=0) * units
         _, R, order = scipy.linalg.qr(X / np.where(norms, norms, 1), mode="raw", pivoting=True)
         rank = int((np.abs(R.diagonal()) > RANK_TOLERANCE).sum())
-        recipes = scipy.linalg.solve_triangular(R[:rank, :rank], R[:rank, rank:])
-        involved = order[:rank][(np.abs(recipes) > 1e-8).any(axis=1)]
+        combinations = scipy.linalg.solve_triangular(R[:rank, :rank], R[:rank, rank:])
+        involved = order[:rank][(np.abs(combinations) > 1e-8).any(axis=1)]
         return cls(norms, order[:rank], R[:rank, :rank], np.sort([*involved, *order[rank:]]))
 
     @property
@@ -82,6 +82,15 @@ def _shrunk(A: np.ndarray) -> tuple[np.ndarray, int]:
     """A over the power of two that brings it between -1 and 1, and that power."""
     exponent = int(_exponents(A.ravel()))
     return np.ldexp(A, -exponent), exponent
+
+
+def extended_gram(X: np.ndarray) -> np.ndarray:
+    """X'X, rounded only at the end, to the platform's longest float."""
+    shrunk, exponent = _shrunk(X)
+    gram = product(shrunk, shrunk)
+    high = gram.astype(float)
+    low = (gram - _integers(high)).astype(float)
+    return np.ldexp(high.astype(np.longdouble) + low, 2 * (exponent - BITS))
 
 
 def _mean(squares: int, count: int, exponent: int) -> float:

@@ -3,10 +3,13 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from fastreg.bench.cases import SYNTHETIC, Case
+from fastreg.bench.cases import Case
 from fastreg.catalog.cases import Budget, Contender, case_of, skip_reason
+from fastreg.catalog.columns import CORRELATED, INDEPENDENT, ONE_HOT
+from fastreg.catalog.construction import ROWS_PER_COLUMN
 from fastreg.catalog.problems import PROBLEMS
-from fastreg.catalog.synthetic import ROWS_PER_COLUMN
+from fastreg.catalog.real_tables import REAL
+from fastreg.catalog.synthetic_many import OUTLIER
 from fastreg.catalog.workloads import ROWS, Workload
 
 # Short calls make the best pairs: both halves of a pair meet the same machine.
@@ -14,6 +17,17 @@ TIMED, WIDE, PROBED = Budget(seconds=0.001), Budget(seconds=0.015), Budget(secon
 MIN_ROWS = 32
 THREADED = {"ols": (10**6, 20), "gls": (10**6, 20), "training_mse": (10**6, 20), "mse": (10**7, 1)}
 CONDITIONED = ("ols", "gls", "training_mse")
+# The size and name of other data, on which `auto` may take another route.
+OTHER_DATA = {
+    "ols": [
+        (3000, 24, INDEPENDENT),
+        (3000, 24, ONE_HOT),
+        (REAL["diabetes"].n, REAL["diabetes"].p, "diabetes"),
+    ],
+    "fit": [(3000, 24, INDEPENDENT), (3000, 24, ONE_HOT)],
+    "stderr": [(3000, 24, ONE_HOT)],
+    "rolling_ols": [(1000, 5, OUTLIER)],
+}
 
 
 @dataclass(frozen=True)
@@ -61,7 +75,7 @@ def is_tuned(contender: Contender) -> bool:
 def plan(name: str, contender: Contender) -> Plan:
     problem, tuned = PROBLEMS[name], is_tuned(contender)
 
-    def case(n: int, p: int = problem.columns, data: str = SYNTHETIC) -> Case:
+    def case(n: int, p: int = problem.columns, data: str = CORRELATED) -> Case:
         return case_of(Workload(name, n, p, data), contender)
 
     def affordable(budget: Budget, sizes: Iterable[tuple[int, int]]) -> list[Case]:
@@ -80,6 +94,8 @@ def plan(name: str, contender: Contender) -> Plan:
         p for p in (problem.columns, 24, 96)[: 2 + tuned] if p <= min(problem.widest, n / ROWS_PER_COLUMN)
     )
     conditions = ("1e4", "1e9")[: 1 + tuned] if name in CONDITIONED else ()
+    other_data = OTHER_DATA.get(name, []) if contender.name == "auto" else []
+    hard = [*((200, 10, f"condition {condition}") for condition in conditions), *other_data]
     threaded = case(*THREADED.get(name, (top,))) if name in THREADED or contender.kind == "user" else None
     return Plan(
         contender,
@@ -87,5 +103,5 @@ def plan(name: str, contender: Contender) -> Plan:
         probe=further[-1] if further else None,
         columns=affordable(WIDE, ((n, p) for p in widths)),
         threaded=on_all_cores(threaded) if threaded and tuned else None,
-        hard=[case(200, 10, f"condition {condition}") for condition in conditions],
+        hard=[case(*each) for each in hard],
     )

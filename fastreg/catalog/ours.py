@@ -5,17 +5,18 @@ the timed call, so that no work is carried from one call to the next.
 """
 
 import importlib
+import inspect
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .synthetic import CUTOFFS
+from .synthetic import EPOCHS, LEARNING_RATE
+from .synthetic_features import CUTOFFS
+from .synthetic_inference import LAGS
 
 Call = Callable[..., Any]
-EPOCHS = 1000
-LEARNING_RATE = 0.5
 CHUNK_ROWS = 100_000
 
 
@@ -29,9 +30,20 @@ def public(path: str) -> Any:
 
 
 def function(name: str, method: str) -> Call:
+    default = public(name)
     if method not in public("methods")(name):
         raise NotImplementedError(f"this revision has no method {method!r} for {name}")
-    return public(name) if method == "auto" else partial(public(name), method=method)
+    return default if method == "auto" else partial(default, method=method)
+
+
+def many(name: str, method: str) -> Call:
+    fit = function(name, method)
+    return lambda X, y, division: fit(X, y, division).coef
+
+
+def sparse(method: str) -> Call:
+    public("ridge")  # sparse X has no name of its own to look for, and is as old as this one
+    return function("ols", method)
 
 
 def covariance(form: str | None, method: str) -> Call:
@@ -39,12 +51,32 @@ def covariance(form: str | None, method: str) -> Call:
     return lambda X, y, parameters: gls(X, y, covariance=build(parameters))
 
 
-def fitted(make: Callable[[], Any]) -> Call:
-    def fit(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-        model = make().fit(X, y)
+def fitted(make: Call) -> Call:
+    """Any argument after X and y, such as alpha, goes to the estimator's constructor."""
+
+    def fit(X: np.ndarray, y: np.ndarray, *settings: Any) -> np.ndarray:
+        model = make(*settings).fit(X, y)
         return np.append(model.coef_, model.intercept_)
 
     return fit
+
+
+def cross_validated(make: Call) -> Call:
+    def fit(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> np.ndarray:
+        model = make(alphas).fit(X, y)
+        return np.append(model.coef_, [model.intercept_, model.best_score_])
+
+    return fit
+
+
+def standard_errors(form: bool | str, method: str) -> Call:
+    estimator = public("OLS")
+    if form is not True and "lags" not in inspect.signature(estimator).parameters:
+        raise NotImplementedError("this revision has no robust standard errors")
+    make = partial(estimator, stderr=form, **({"lags": LAGS} if form == "HAC" else {}))
+    if form == "cluster":
+        return lambda X, y, clusters: make().fit(X, y, clusters=clusters).stderr_
+    return lambda X, y: make().fit(X, y).stderr_
 
 
 def streamed(make: Callable[[], Any]) -> Call:

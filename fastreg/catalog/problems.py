@@ -1,15 +1,18 @@
-"""The table of problems: each one's data, the way to fastreg, its peers and its sizes."""
+"""The table of problems: each one's data, the way to fastreg, its peers and the ends of its sweeps."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import cluster, datasets, ours, peers, synthetic
-from .peers import Peer, cost
+from . import cluster, datasets, ours, synthetic, synthetic_features, synthetic_inference, synthetic_many
+from .peers import errors, features, generalised, many, ordinary, ridge
+from .peers.base import COPY, Peer, cost, unchanged
 from .scoring import Instance
 
 MILLION = 1_000_000
+
+Maker = Callable[..., Instance]  # takes N, P, the kind of data, and any parameters of the workload
 
 
 @dataclass(frozen=True)
@@ -24,53 +27,84 @@ class EstimatorUse:
 class Problem:
     title: str
     arguments: str  # what a contender is called with
-    make: Callable[[int, int], Instance]
+    make: Maker
     ours: Callable[[str], ours.Call]
     peers: dict[str, Peer]
-    headline: tuple[tuple[int, int], ...] = ()  # the sizes that the summary quotes
     registry: str | None = None  # whose textbook methods take part; None leaves `auto` alone
     cost: dict[str, Any] | None = None  # of `auto`, where the registry does not give it
     longest: int = MILLION  # the end of the sweep in N
     widest: int = 0  # the end of the sweep in P; 0 for no sweep
     columns: int = 8  # P during the sweep in N
     dense: bool = False  # takes an N x N matrix
+    sparse: bool = False  # X is
     supplied: Callable[..., Instance] | None = None  # scores the user's own arrays
-    prepare: Callable[..., tuple[Any, ...]] = lambda *inputs: inputs  # untimed: inputs -> arguments
+    prepare: Callable[..., tuple[Any, ...]] = unchanged  # untimed: inputs -> arguments
     needs: str = "numpy"
     estimator: EstimatorUse | None = None
     call: str = ""  # what a user types for `auto`, where the registry does not say
 
     def input_bytes(self, n: int, p: int) -> int:
+        if self.sparse:  # a value and an index for each entry, and y and an offset for each row
+            return 12 * n * (min(p, synthetic.CATEGORIES) + 1)
         return 8 * n * (p + 1 + n * self.dense)
 
 
 KERNEL = cost("simd", 1)
-TALL = ((MILLION, 10),)
+TWO_PASSES = cost("simd", 4)
 
 
 def _covariance(
     title: str,
     form: str | None,
-    make: Callable[[int, int], Instance],
-    rivals: dict[str, Peer],
-    headline: tuple[tuple[int, int], ...] = TALL,
+    make: Maker,
+    peers: dict[str, Peer],
     cost: dict[str, Any] = KERNEL,
     **options: Any,
 ) -> Problem:
-    call = partial(ours.covariance, form)
-    return Problem(f"GLS, {title}", "X, y, covariance", make, call, rivals, headline, cost=cost, **options)
-
-
-def _feature_map(
-    name: str,
-    make: Callable[[int, int], Instance],
-    rivals: dict[str, Peer],
-    declared: dict[str, Any] = peers.COPY,
-) -> Problem:
-    call = partial(ours.feature_map, name, pieces=rivals in peers.PIECES)
+    written = f"fastreg.covariance.{form}(...)" if form else "covariance"
     return Problem(
-        f"{name}.fit_transform", "X", make, call, rivals, ((100_000, 8),), cost=declared, longest=10**5
+        f"GLS, {title}",
+        "X, y, covariance",
+        make,
+        partial(ours.covariance, form),
+        peers,
+        cost=cost,
+        call=f"fastreg.gls(X, y, covariance={written})",
+        **options,
     )
+
+
+def _standard_errors(title: str, form: bool | str) -> Problem:
+    lags = f", lags={synthetic_inference.LAGS}" if form == "HAC" else ""
+    arguments, keywords = ("X, y, clusters", ", clusters=clusters") if form == "cluster" else ("X, y", "")
+    return Problem(
+        f"OLS with {title} standard errors",
+        arguments,
+        partial(synthetic_inference.standard_errors, form),
+        partial(ours.standard_errors, form),
+        errors.STANDARD_ERRORS[form],
+        cost=TWO_PASSES,
+        longest=100_000,
+        call=f"fastreg.OLS(stderr={form!r}{lags}).fit(X, y{keywords}).stderr_",
+    )
+
+
+def _feature_map(name: str, make: Maker, peers: dict[str, Peer], cost: dict[str, Any] = COPY) -> Problem:
+    has_cutoffs = peers in features.PIECES
+    return Problem(
+        f"{name}.fit_transform",
+        "X",
+        make,
+        partial(ours.feature_map, name, pieces=has_cutoffs),
+        peers,
+        cost=cost,
+        longest=100_000,
+        call=f"fastreg.features.{name}({'cutoffs' if has_cutoffs else ''}).fit_transform(X)",
+    )
+
+
+def _pieces(name: str, degree: int) -> Problem:
+    return _feature_map(name, partial(synthetic_features.pieces, degree), features.PIECES[degree])
 
 
 PROBLEMS = {
@@ -79,11 +113,7 @@ PROBLEMS = {
         "X, y",
         synthetic.ols,
         partial(ours.function, "ols"),
-        peers.OLS,
-        (
-            *((100, 5), (1460, 4), (10_000, 20), (MILLION, 5), (MILLION, 20)),
-            *((500_000, 50), (200_000, 100), (20_000, 500)),
-        ),
+        ordinary.OLS,
         registry="ols",
         widest=512,
         estimator=EstimatorUse(),
@@ -94,8 +124,7 @@ PROBLEMS = {
         "X, y, weights",
         synthetic.weight_vector,
         partial(ours.function, "gls"),
-        peers.WEIGHT_VECTOR,
-        TALL,
+        generalised.WEIGHT_VECTOR,
         registry="gls",
         widest=256,
         estimator=EstimatorUse(weighted=True),
@@ -106,8 +135,7 @@ PROBLEMS = {
         "y, y_hat",
         synthetic.mse,
         partial(ours.function, "mse"),
-        peers.MSE,
-        tuple((10**power, 1) for power in (2, 5, 6, 7, 8)),
+        ordinary.MSE,
         registry="mse",
         longest=10 * MILLION,
         columns=1,
@@ -118,8 +146,7 @@ PROBLEMS = {
         "X, y",
         synthetic.training_mse,
         partial(ours.function, "training_mse"),
-        peers.TRAINING_MSE,
-        ((MILLION, 8),),
+        ordinary.TRAINING_MSE,
         registry="training_mse",
         widest=256,
         supplied=datasets.training_mse_instance,
@@ -129,33 +156,39 @@ PROBLEMS = {
         "X, y, weights",
         synthetic.dense_weights,
         partial(ours.function, "gls"),
-        peers.DENSE_WEIGHTS,
-        ((4000, 5), (4000, 20)),
+        generalised.DENSE_WEIGHTS,
         registry="gls",
         longest=3000,
         widest=64,
         dense=True,
         supplied=datasets.regression_instance,
     ),
+    "gls_sparse": Problem(
+        "GLS, tridiagonal sparse weight matrix",
+        "X, y, weights",
+        synthetic.sparse_weights,
+        partial(ours.function, "gls"),
+        generalised.SPARSE_WEIGHTS,
+        cost=TWO_PASSES,
+        call="fastreg.gls(X, y, weights)",
+    ),
     "gls_covariance": _covariance(
         "dense covariance",
         None,
         synthetic.dense_covariance,
-        peers.DENSE_COVARIANCE,
-        ((4000, 20),),
+        generalised.DENSE_COVARIANCE,
         cost("blas", 1 / 3, n=3, p=0, copies=1),
         longest=3000,
         dense=True,
     ),
-    "gls_ar": _covariance("AR(1) errors", "AR", synthetic.autoregressive, peers.AUTOREGRESSIVE),
-    "gls_banded": _covariance("5 bands", "Banded", synthetic.banded, peers.BANDED),
-    "gls_blocks": _covariance("blocks of about 10", "BlockDiagonal", synthetic.blocks, peers.BLOCKS),
+    "gls_ar": _covariance("AR(1) errors", "AR", synthetic.autoregressive, generalised.AUTOREGRESSIVE),
+    "gls_banded": _covariance("5 bands", "Banded", synthetic.banded, generalised.BANDED),
+    "gls_blocks": _covariance("blocks of about 10", "BlockDiagonal", synthetic.blocks, generalised.BLOCKS),
     "gls_toeplitz": _covariance(
         "Toeplitz covariance",
         "Toeplitz",
         synthetic.toeplitz,
-        peers.TOEPLITZ,
-        ((20_000, 10),),
+        generalised.TOEPLITZ,
         cost("simd", 2, n=2, p=0, copies=8),
         longest=30_000,
     ),
@@ -164,57 +197,124 @@ PROBLEMS = {
         "X, y",
         synthetic.with_intercept,
         lambda _: ours.fitted(ours.public("OLS")),
-        peers.FIT,
-        ((1460, 4), (MILLION, 20)),
+        ordinary.FIT,
         estimator=EstimatorUse(intercept=True),
-        call="fastreg.OLS().fit(X, y)",
         cost=KERNEL,
+        call="fastreg.OLS().fit(X, y)",
     ),
     "predict": Problem(
         "OLS().predict",
         "X, coefficients, intercept",
         synthetic.prediction,
         lambda _: ours.predicting(ours.public("OLS")),
-        peers.PREDICT,
-        ((1460, 4), (MILLION, 20)),
+        ordinary.PREDICT,
         cost=cost("blas", 2, p=1),
+        call="model.predict(X)",
     ),
-    "descent": Problem(
-        f"{ours.EPOCHS} epochs of gradient descent",
-        "X, y",
-        synthetic.ols,
-        ours.descent,
-        peers.DESCENT,
-        ((100_000, 20),),
-        cost=KERNEL,
+    "stderr": _standard_errors("classical", True),
+    "stderr_hc1": _standard_errors("HC1", "HC1"),
+    "stderr_hc3": _standard_errors("HC3", "HC3"),
+    "stderr_cluster": _standard_errors("clustered", "cluster"),
+    "stderr_hac": _standard_errors("HAC", "HAC"),
+    "ridge": Problem(
+        "Ridge regression",
+        "X, y, alpha",
+        synthetic.ridge,
+        partial(ours.function, "ridge"),
+        ridge.RIDGE,
+        registry="ridge",
         longest=100_000,
     ),
-    "normalize": _feature_map("MeanNormalizer", synthetic.normalized, peers.NORMALIZE),
-    "intercept": _feature_map("Intercept", synthetic.with_ones, peers.INTERCEPT),
-    "quadratic": _feature_map("Quadratic", synthetic.products, peers.QUADRATIC, cost("numpy", 0.5, copies=5)),
-    "step": _feature_map("Step", synthetic.pieces(0), peers.PIECES[0]),
-    "piecewise_linear": _feature_map("PiecewiseLinear", synthetic.pieces(1), peers.PIECES[1]),
-    "piecewise_quadratic": _feature_map("PiecewiseQuadratic", synthetic.pieces(2), peers.PIECES[2]),
+    "ridge_fit": Problem(
+        "Ridge(alpha).fit",
+        "X, y, alpha",
+        synthetic.ridge_with_intercept,
+        lambda _: ours.fitted(ours.public("Ridge")),
+        ridge.FIT,
+        cost=KERNEL,
+        longest=100_000,
+        call="fastreg.Ridge(alpha).fit(X, y)",
+    ),
+    "ridge_cv": Problem(
+        f"RidgeCV.fit, leave-one-out over {len(synthetic_inference.ALPHAS)} alphas",
+        "X, y, alphas",
+        synthetic_inference.ridge_cv,
+        lambda _: ours.cross_validated(ours.public("RidgeCV")),
+        ridge.CROSS_VALIDATED,
+        cost=cost("simd", 10),
+        longest=100_000,
+        call="fastreg.RidgeCV(alphas).fit(X, y)",
+    ),
+    "ols_sparse": Problem(
+        f"OLS on {synthetic.CATEGORIES} one-hot categories in a sparse X",
+        "X, y",
+        synthetic.sparse,
+        ours.sparse,
+        ordinary.SPARSE,
+        cost=cost("loops", 200, p=0),
+        longest=100_000,
+        columns=24,
+        sparse=True,
+        call="fastreg.ols(X, y)",
+    ),
+    "ols_by": Problem(
+        "A fit for each group",
+        "X, y, groups",
+        synthetic_many.grouped,
+        partial(ours.many, "ols_by"),
+        many.GROUPED,
+        registry="ols_by",
+        longest=100_000,
+        columns=5,
+    ),
+    "rolling_ols": Problem(
+        "A fit for each rolling window",
+        "X, y, window",
+        synthetic_many.rolling,
+        partial(ours.many, "rolling_ols"),
+        many.ROLLING,
+        registry="rolling_ols",
+        longest=100_000,
+        columns=5,
+    ),
+    "descent": Problem(
+        f"{synthetic.EPOCHS} epochs of gradient descent",
+        "X, y",
+        synthetic.descent,
+        ours.descent,
+        ordinary.DESCENT,
+        cost=KERNEL,
+        longest=100_000,
+        call="fastreg.GradientDescent(...).fit(X, y)",
+    ),
+    "normalize": _feature_map("MeanNormalizer", synthetic_features.normalized, features.NORMALIZE),
+    "intercept": _feature_map("Intercept", synthetic_features.with_ones, features.INTERCEPT),
+    "quadratic": _feature_map(
+        "Quadratic", synthetic_features.products, features.QUADRATIC, cost("numpy", 0.5, copies=5)
+    ),
+    "step": _pieces("Step", 0),
+    "piecewise_linear": _pieces("PiecewiseLinear", 1),
+    "piecewise_quadratic": _pieces("PiecewiseQuadratic", 2),
     "stream": Problem(
         f"partial_fit on chunks of {ours.CHUNK_ROWS:,} rows",
         "X, y",
         synthetic.with_intercept,
         ours.stream,
-        peers.STREAM,
-        ((MILLION, 20),),
+        ordinary.STREAM,
         cost=KERNEL,
         columns=20,
+        call="model.partial_fit(X, y)",
     ),
     "dask": Problem(
         f"OLS on Dask, {cluster.CHUNKS} chunks on {cluster.WORKERS} workers",
         "X, y",
         synthetic.ols,
         partial(ours.function, "ols"),
-        peers.DASK,
-        ((10 * MILLION, 20),),
+        ordinary.DASK,
         cost=KERNEL,
         columns=20,
         prepare=cluster.persist,
         needs="distributed",
+        call="fastreg.ols(X, y)",
     ),
 }

@@ -25,13 +25,14 @@ from fastreg.bench.runner import (
 from fastreg.bench.timing import Step, Timer
 from fastreg.catalog import request
 from fastreg.catalog.cases import Budget, Contender, case_of, contenders, skip_reason
-from fastreg.catalog.descriptions import contender_info
+from fastreg.catalog.descriptions import contender_info, data_description
 from fastreg.catalog.problems import PROBLEMS
+from fastreg.catalog.selections import FAST
 from fastreg.catalog.suite import SOURCE
 from fastreg.catalog.table import Table
-from fastreg.catalog.workloads import FAST, Workload, workloads
+from fastreg.catalog.workloads import VERSION, Workload, workloads
 
-BUDGETS = {"quick": Budget(0.08), "default": Budget(0.3), "full": Budget(0.5, 8e9)}
+BUDGETS = {"quick": Budget(0.08), "default": Budget(0.15), "full": Budget(0.25, 8e9)}
 CHOSEN_BUDGET, QUICK_CHOSEN_BUDGET = Budget(2.0, float("inf")), Budget(0.25, float("inf"))
 THREAD_SWEEP_ROWS = {"quick": 100_000, "default": 300_000, "full": 1_000_000}
 HEADLINE_SECONDS = 30.0  # the budget of `auto` and the peers at a headline size
@@ -87,7 +88,10 @@ def _describe(timer: Timer, steps: list[Step]) -> dict[str, ProblemInfo]:
     problems: dict[str, ProblemInfo] = {}
     for case in (case for step in steps for case in step.cases):
         name = case.workload.problem
-        known = problems.setdefault(name, ProblemInfo(PROBLEMS[name].title)).contenders
+        info = problems.setdefault(name, ProblemInfo(PROBLEMS[name].title))
+        if description := data_description(name, case.workload.data):
+            info.data[case.workload.data] = description
+        known = info.contenders
         if case.method in known:
             continue
         if case.function is None:
@@ -172,4 +176,6 @@ def run(
             outcome.problems = _describe(timer, steps)
             outcome.machine = timer.worker().ask("machine", threads, True)
             _measure(timer, steps, progress)
+    for result in outcome.results:
+        result.version = VERSION
     return outcome

@@ -2,11 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fastreg.bench.scoring import correct_digits
+
+
+@dataclass
+class Unread:
+    """A peer's answer in its own type. Turning it into an array is part of the scoring, and is not timed."""
+
+    answer: Any
+    read: Callable[[Any], np.ndarray]
+
+    @cached_property
+    def array(self) -> np.ndarray:
+        return self.read(self.answer)
+
+
+def _values(answer: Any) -> np.ndarray:
+    return answer.array if isinstance(answer, Unread) else np.asarray(answer)
 
 
 @dataclass(frozen=True)
@@ -22,7 +39,7 @@ class Instance:
     def objection(self, answer: Any) -> str | None:
         """Why `answer` cannot be scored at all, if so."""
         try:
-            values = np.asarray(answer)
+            values = _values(answer)
         except (TypeError, ValueError):
             values = np.asarray(None)
         if values.dtype.kind not in "fiu":
@@ -34,8 +51,13 @@ class Instance:
     def digits(self, answer: Any) -> float:
         if self.objection(answer):
             return 0.0
+        values = np.asarray(_values(answer), float).reshape(self.shape)
         with np.errstate(all="ignore"):
-            return correct_digits(self.view(np.asarray(answer, float).reshape(self.shape)), self.expected)
+            return correct_digits(self.view(values), self.expected)
+
+
+def column_norms(X: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->j", X, X))
 
 
 def value_instance(inputs: tuple[Any, ...], expected: Any) -> Instance:
@@ -49,6 +71,6 @@ def coefficient_instance(
     return Instance(inputs, b.T * norms, b.shape, lambda answer: answer.T * norms, condition)
 
 
-def fitted_instance(inputs: tuple[Any, ...], b: np.ndarray, X: np.ndarray) -> Instance:
+def fitted_instance(inputs: tuple[Any, ...], b: np.ndarray, X: Any) -> Instance:
     """Dependent columns leave the coefficients open, but not the fitted values."""
     return Instance(inputs, X @ b, b.shape, lambda answer: X @ answer)

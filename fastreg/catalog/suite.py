@@ -14,7 +14,7 @@ from fastreg.bench.results import ContenderInfo
 from fastreg.bench.suites.benchmark_objects import BenchmarkSuite
 from fastreg.bench.worker.settings import Settings, SuiteSource
 from fastreg.catalog import ours, user_functions
-from fastreg.catalog.cases import Contender, case_of, function_of
+from fastreg.catalog.cases import Contender, case_of, converted, function_of
 from fastreg.catalog.problems import PROBLEMS
 from fastreg.catalog.workloads import ROWS, Workload
 
@@ -72,6 +72,9 @@ class ProblemBenchmark(Benchmark):
 
     def arguments(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
         return self.problem.prepare(*inputs)
+
+    def converted(self, case: Case, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        return converted(self.name, case.method, arguments)
 
     def thread_limit(self, threads: int) -> AbstractContextManager[Any]:
         limit = getattr(

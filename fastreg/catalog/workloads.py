@@ -1,20 +1,23 @@
-"""The sizes and data sets on which each problem is measured."""
+"""The sizes and data on which each problem is measured."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fastreg.bench import cases
-from fastreg.bench.cases import SYNTHETIC
 
-from . import datasets, synthetic
+from . import columns, datasets, selections
+from .columns import CORRELATED, ONE_HOT
+from .construction import ROWS_PER_COLUMN
 from .problems import MILLION, PROBLEMS
+from .real_tables import REAL
 from .scoring import Instance
 
+# Results of another version are never compared with these. Raise it with any change to data, scoring or peers.
+VERSION = "2"
 ROWS = tuple(lead * 10**power for power in range(2, 8) for lead in (1, 3))
 COLUMNS = tuple(2**power for power in range(1, 10))
 QUICK_PROBLEMS = ("ols", "gls", "mse", "training_mse")
-FAST = ("auto", "normal_equations", "sklearnex")
 
 
 @dataclass(frozen=True)
@@ -23,12 +26,13 @@ class Workload(cases.Workload):
 
     n: int
     p: int
+    data: str = CORRELATED
     only: tuple[str, ...] = ()  # the built-in contenders that take part; empty for all
     arrays: tuple[np.ndarray, ...] = field(default=(), compare=False, repr=False)  # the user's own
 
     @property
     def ill_conditioned(self) -> bool:
-        return self.data in datasets.CONDITIONED
+        return self.data in (*datasets.CONDITIONED, datasets.RANK_DEFICIENT, ONE_HOT)
 
     @property
     def input_bytes(self) -> int:
@@ -37,31 +41,42 @@ class Workload(cases.Workload):
     @property
     def too_wide(self) -> bool:
         """Whether the answer cannot be built in, and has to be computed."""
-        return self.n < synthetic.ROWS_PER_COLUMN * self.p and self.problem != "mse"
+        return self.n < ROWS_PER_COLUMN * self.p and self.problem != "mse"
 
     @property
     def needs(self) -> str:
         """A package without which the inputs cannot be made."""
-        if self.arrays or self.data == SYNTHETIC:
-            return PROBLEMS[self.problem].needs
-        if self.data in datasets.REAL:
-            return datasets.REAL[self.data][2]
-        return self.data if self.data in ("pandas", "polars") else "numpy"
+        if not self.arrays and self.data in REAL:
+            return REAL[self.data].package
+        if not self.arrays and self.data in ("pandas", "polars"):
+            return self.data
+        return PROBLEMS[self.problem].needs
+
+    def _unsolved_arrays(self) -> tuple[np.ndarray, ...]:
+        """The inputs, if their answer has to be computed. Empty if they can be made with it built in."""
+        n, p, make = self.n, self.p, PROBLEMS[self.problem].make
+        if self.arrays:
+            return self.arrays
+        if self.data == datasets.FLOAT32:
+            return tuple(array.astype(np.float32) for array in make(n, p, CORRELATED).inputs)
+        if self.data in REAL:
+            X, y = REAL[self.data].load()
+        elif self.data in datasets.CONDITIONED:
+            X, y = datasets.conditioned(n, p, datasets.CONDITIONED[self.data])
+        elif self.too_wide:
+            X, y = columns.regression(n, p, self.data)
+        else:
+            return ()
+        weights = make(n, 1, CORRELATED).inputs[2:]
+        return X, y, *weights
 
     def instance(self) -> Instance:
         problem = PROBLEMS[self.problem]
-        if self.arrays and problem.supplied:
-            return problem.supplied(*self.arrays)
-        if self.ill_conditioned and self.problem != "ols" and problem.supplied:
-            # The ill-conditioned X and y belong to `ols`; the related problems borrow them.
-            X, y = datasets.DATASETS[self.data](self.n, self.p).inputs
-            return problem.supplied(X, y, *problem.make(self.n, self.p).inputs[2:])
-        if self.data != SYNTHETIC:
-            return datasets.DATASETS[self.data](self.n, self.p)
-        if self.too_wide and problem.supplied:
-            weights = problem.make(self.n, 1).inputs[2:]
-            return problem.supplied(*datasets.gaussian(self.n, self.p), *weights)
-        return problem.make(self.n, self.p)
+        if problem.supplied and (arrays := self._unsolved_arrays()):
+            return problem.supplied(*arrays)
+        if self.problem == "ols" and self.data in datasets.LAYOUTS:
+            return datasets.LAYOUTS[self.data](self.n, self.p)
+        return problem.make(self.n, self.p, self.data, **dict(self.parameters))
 
 
 def _sizes(name: str, level: str) -> set[tuple[int, int]]:
@@ -83,26 +98,30 @@ def _sizes(name: str, level: str) -> set[tuple[int, int]]:
     if name == "ols" and level == "tracked":
         sizes.add((MILLION, 20))
     elif name == "ols":  # off the two sweeps, for the map of winners
-        cells = {"quick": 4e5, "default": 4e6, "full": 1.3e7}[level]
+        cells = {"quick": 4e5, "default": 2e6, "full": 4e6}[level]
         sizes |= {(n, p) for n in ROWS[::2] for p in (2, 32, 128) if 2 * p < n <= min(longest, cells / p)}
     return sizes
 
 
-def _ols_extras(level: str) -> list[Workload]:
-    extras = [Workload("ols", n, p, name) for name, (n, p, _) in datasets.REAL.items()]
-    powers = (0, 4, 7, 10) if level == "quick" else (0, 2, 4, 6, 8, 10)
-    extras += [Workload("ols", 500, 10, f"condition 1e{power}") for power in powers]
-    if level == "full":
-        for data in (*datasets.LAYOUTS, "condition 1e4", "condition 1e9"):
-            hard = data in ("rank-deficient", "condition 1e9")
-            extras.append(Workload("ols", MILLION, 20, data, True, (*FAST, *["scipy_gelsy"] * hard)))
-        extras.append(Workload("ols", 200, 2000, headline=True, only=("auto", "scipy_gelsy", "numpy_lstsq")))
-    return extras
+def _selected(name: str, table: dict[str, list[selections.Selection]]) -> list[Workload]:
+    return [
+        Workload(name, chosen.n, chosen.p, chosen.data, only=chosen.only, parameters=chosen.parameters)
+        for chosen in table.get(name, [])
+    ]
 
 
 def workloads(name: str, level: str = "tracked") -> list[Workload]:
-    """Smallest first. `level` is "quick", "default", "full" or "tracked", the few followed over commits."""
-    headline = set(PROBLEMS[name].headline if level == "full" else ())
-    sizes = sorted(_sizes(name, level) | headline, key=lambda size: (size[0] * size[1], size))
-    found = [Workload(name, n, p, headline=(n, p) in headline) for n, p in sizes]
-    return found + (_ols_extras(level) if name == "ols" and level != "tracked" else [])
+    """Each kind of data in turn, the default first, from its smallest size to its largest.
+
+    `level` is "quick", "default", "full" or "tracked", the few followed over commits.
+    """
+    listed = [Workload(name, n, p) for n, p in _sizes(name, level)]
+    listed += [workload for table in selections.BY_LEVEL[level] for workload in _selected(name, table)]
+    headlines = _selected(name, selections.HEADLINE) if level == "full" else []
+    # Where a workload is listed twice, the first entry says who takes part.
+    found: dict[Workload, Workload] = {}
+    for workload in listed + headlines:
+        inputs = replace(workload, only=())
+        found[inputs] = replace(found.get(inputs, workload), headline=workload in headlines)
+    kinds = list(dict.fromkeys(workload.data for workload in found))
+    return sorted(found.values(), key=lambda each: (kinds.index(each.data), each.size, each.n))

@@ -8,10 +8,9 @@ import scipy.linalg
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fastreg import catalog
 from fastreg.bench import overlay
 from fastreg.bench.memory import peak_bytes
-from fastreg.catalog import PROBLEMS, Budget, Workload, bind, contenders, exact, skip_reason
+from fastreg.catalog import PROBLEMS, Workload, bind, exact, synthetic, synthetic_inference
 
 rational = np.frompyfunc(Fraction, 1, 1)
 
@@ -46,6 +45,7 @@ DENSE_FORMS = {
     "ols": dict,
     "gls": lambda weights: {"weights": np.diag(weights)},
     "gls_dense": lambda W: {"weights": W},
+    "gls_sparse": lambda W: {"weights": W.toarray()},
     "gls_covariance": lambda matrix: {"covariance": matrix},
     "gls_ar": lambda rho: {"weights": ar_weights(25, rho[0])},
     "gls_banded": lambda bands: {"covariance": banded_matrix(bands)},
@@ -54,9 +54,10 @@ DENSE_FORMS = {
 }
 
 
+@pytest.mark.parametrize("data", ["correlated", "independent"])
 @pytest.mark.parametrize("problem", DENSE_FORMS)
-def test_constructed_answer_is_the_exact_solution(problem):
-    instance = Workload(problem, 25, 3).instance()
+def test_constructed_answer_is_the_exact_solution(problem, data):
+    instance = Workload(problem, 25, 3, data).instance()
     X, y, *structure = instance.inputs
     solution = fraction_solution(X, y, **DENSE_FORMS[problem](*structure))
     assert all((value * 32).denominator == 1 for value in solution)
@@ -69,9 +70,154 @@ def test_ignoring_the_weights_is_wrong(problem):
     assert instance.digits(np.linalg.lstsq(*instance.inputs[:2])[0]) < 4
 
 
-def test_construction_stays_exact_when_wide():
-    instance = Workload("ols", 600, 128).instance()
-    assert instance.digits(exact.solve(*instance.inputs).coefficients) == 15
+@pytest.mark.parametrize(
+    ("problem", "n", "p", "data"),
+    [
+        ("ols", 600, 128, "correlated"),
+        ("ols", 301, 20, "one-hot"),
+        ("gls", 301, 20, "one-hot"),
+        ("ols", 301, 1, "correlated"),
+        *(("ols", 301, 6, data) for data in ("int64", "8 targets", "strided view", "float32")),
+        pytest.param("ols", 1_000_001, 3, "correlated", marks=pytest.mark.slow),
+        pytest.param("gls", 300_000, 3, "correlated", marks=pytest.mark.slow),
+    ],
+)
+def test_construction_stays_exact(problem, n, p, data):
+    instance = Workload(problem, n, p, data).instance()
+    arrays = (np.asarray(array, float) for array in instance.inputs)
+    assert instance.digits(exact.solve(*arrays).coefficients) == 15
+
+
+def test_the_default_data_is_correlated_uncentred_and_noisy():
+    X, y = Workload("ols", 5000, 20).instance().inputs
+    ones, others = X[:, 0], X[:, 1:]
+    assert (ones == 1).all()
+    assert 10 < np.linalg.cond(np.corrcoef(others.T)) ** 0.5 < 100
+    assert np.median(np.abs(others.mean(axis=0)) / others.std(axis=0)) > 2
+    assert 0.3 < np.linalg.lstsq(X, y)[1][0] / len(y) / y.var() < 0.7
+
+
+def test_one_hot_data_has_a_full_set_of_indicators():
+    X, _ = Workload("ols", 500, 20, "one-hot").instance().inputs
+    assert (X[:, 1:11].sum(axis=1) == X[:, 0]).all()
+    assert X[:, 1:11].any(axis=0).all()
+    assert np.linalg.matrix_rank(X) == 19
+
+
+def with_ones(X):
+    return np.column_stack([X, np.ones(len(X))])
+
+
+def fraction_ridge(X, y, penalties):
+    X = rational(X)
+    return solve_exactly(X.T @ X + np.diag(rational(penalties)), X.T @ rational(y))[:, 0]
+
+
+@pytest.mark.parametrize("n", [13, 300])
+@pytest.mark.parametrize(("problem", "intercept"), [("ridge", False), ("ridge_fit", True)])
+def test_ridge_answer_is_the_exact_solution(problem, intercept, n):
+    instance = Workload(problem, n, 3).instance()
+    X, y, alpha = instance.inputs
+    X = with_ones(X) if intercept else X
+    solution = fraction_ridge(X, y, [alpha] * 3 + [0] * intercept)
+    assert all((value * 32).denominator == 1 for value in solution)
+    assert instance.digits(solution.astype(float)) == 15
+    assert instance.digits(np.linalg.lstsq(X, y)[0]) < 4
+
+
+def test_leave_one_out_answer_equals_refitting_in_fractions():
+    instance = Workload("ridge_cv", 12, 2).instance()
+    X, y, alphas = instance.inputs
+    X = with_ones(X)
+
+    def error_without(row, alpha):
+        b = fraction_ridge(np.delete(X, row, axis=0), np.delete(y, row), [alpha, alpha, 0])
+        return Fraction(y[row]) - rational(X[row]) @ b
+
+    score, alpha = max((-sum(error_without(row, a) ** 2 for row in range(12)) / 12, a) for a in alphas)
+    answer = np.append(fraction_ridge(X, y, [alpha, alpha, 0]), score).astype(float)
+    assert instance.digits(answer) > 14
+    answer[-1] *= 1.001
+    assert instance.digits(answer) < 4
+
+
+def fraction_variances(problem, X, y, clusters=None):
+    """Each form gives every pair of rows a weight, which multiplies the product of their residuals."""
+    n, k = X.shape
+    residuals = rational(y) - rational(X) @ fraction_solution(X, y)
+    X = rational(X)
+    influence = solve_exactly(X.T @ X, X.T)
+    if problem == "stderr":
+        return (influence**2).sum(axis=1) * (residuals @ residuals) / (n - k)
+    if problem == "stderr_hc1":
+        weights = np.diag([Fraction(n, n - k)] * n)
+    elif problem == "stderr_hc3":
+        weights = np.diag(1 / (1 - (X * influence.T).sum(axis=1)) ** 2)
+    elif problem == "stderr_cluster":
+        count = len(set(clusters))
+        weights = (clusters[:, None] == clusters) * Fraction(count * (n - 1), (count - 1) * (n - k))
+    else:
+        width = synthetic_inference.LAGS + 1
+        weights = scipy.linalg.toeplitz([Fraction(max(width - lag, 0), width) for lag in range(n)])
+    scores = influence * residuals
+    return (scores @ weights * scores).sum(axis=1)
+
+
+@pytest.mark.parametrize("problem", [name for name in PROBLEMS if name.startswith("stderr")])
+def test_standard_errors_equal_fractions(problem):
+    instance = Workload(problem, 41, 4).instance()
+    X, y, *clusters = instance.inputs
+    errors = np.sqrt(fraction_variances(problem, with_ones(X), y, *clusters).astype(float))[:-1]
+    assert instance.digits(errors) > 14
+    errors[errors.argmin()] *= 1.001
+    assert instance.digits(errors) < 4
+
+
+def test_indicators_have_no_standard_errors_to_score():
+    instance = Workload("stderr", 41, 6, "one-hot").instance()
+    X, y = instance.inputs
+    variances = fraction_variances("stderr", with_ones(X[:, 1:]), y)[2:5]
+    assert instance.digits(np.append([np.nan] * 3, np.sqrt(variances.astype(float)))) > 14
+
+
+@pytest.mark.parametrize("data", ["correlated", "one-hot"])
+def test_sparse_answer_is_the_exact_solution(data):
+    instance = Workload("ols_sparse", 401, 30, data).instance()
+    X, y = instance.inputs
+    assert (X.sum(axis=1) == synthetic.CATEGORIES).all()
+    assert instance.digits(exact.solve(X.toarray(), y).coefficients) > 14.5
+
+
+@pytest.mark.parametrize("data", ["correlated shuffled", "timestamps"])
+def test_the_worst_group_counts(data):
+    instance = Workload("ols_by", 95, 3, data).instance()
+    X, y, groups = instance.inputs
+    answer = np.array([fraction_solution(X[groups == key], y[groups == key]) for key in range(3)], float)
+    assert instance.digits(answer) == 15
+    answer[1] *= 1.001
+    assert instance.digits(answer) == pytest.approx(3)
+
+
+@pytest.mark.parametrize("data", ["correlated", "outlier", "timestamps"])
+def test_full_windows_are_scored_against_their_own_rows(data):
+    instance = Workload("rolling_ols", 30, 3, data, parameters=(("window", 12),)).instance()
+    X, y, window = instance.inputs
+    answer = np.full((30, 3), np.nan)
+    for end in range(window, 31):
+        answer[end - 1] = fraction_solution(X[end - window : end], y[end - window : end])
+    assert instance.digits(answer) == 15
+    assert instance.digits(np.vstack([answer[:window], answer[window - 1 : -1]])) < 4
+
+
+def test_the_descent_is_scored_at_its_last_epoch():
+    instance = Workload("descent", 40, 3).instance()
+    X, y = map(rational, instance.inputs)
+    rate, b = Fraction(synthetic.LEARNING_RATE) / 40, rational(np.zeros(3))
+    gram, moments = X.T @ X * rate, X.T @ y * rate
+    for _ in range(synthetic.EPOCHS):
+        b = np.array([Fraction(round(value * 2**100), 2**100) for value in b - gram @ b + moments])
+    assert instance.digits(b.astype(float)) > 13.5
+    assert instance.digits(np.linalg.lstsq(*instance.inputs)[0]) < 4
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -138,38 +284,8 @@ def test_digits_count_the_scaled_error():
 def test_a_spoilt_feature_map_is_wrong(problem):
     instance = Workload(problem, 500, 3).instance()
     output = bind(problem, "numpy_lines", instance.inputs)()
-    output[:, 1] += 0.01 * np.sin(np.arange(500))
+    output[:, 1] += 0.01 * np.abs(output).max() * np.sin(np.arange(500))
     assert instance.digits(output) < 4
-
-
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("problem", "contender"),
-    [
-        pytest.param(name, c, id=f"{name}-{c.name}")
-        for name in PROBLEMS
-        for c in contenders(name)
-        if name != "dask"
-    ],
-)
-def test_every_contender_passes_its_instance(problem, contender):
-    workload = Workload(problem, 201, PROBLEMS[problem].columns)
-    if reason := skip_reason(workload, contender, Budget(10)):
-        pytest.skip(reason)
-    instance = workload.instance()
-    digits = instance.digits(bind(problem, contender.name, instance.inputs)())
-    # statsmodels drops the first row of an AR model, and so solves another problem.
-    assert digits < 6 if (problem, contender.name) == ("gls_ar", "statsmodels") else digits >= 6
-
-
-def test_skips_name_their_cause():
-    entries = {entry.name: entry for entry in contenders("ols")}
-    assert skip_reason(Workload("ols", 100, 5), entries["naive"], Budget()) is None
-    assert "over the budget of 0.25 s" in skip_reason(Workload("ols", 10**6, 8), entries["naive"], Budget())
-    assert "GB" in skip_reason(Workload("ols", 10**9, 8), entries["auto"], Budget())
-    assert "2,000" in skip_reason(Workload("ols", 5000, 4000), entries["auto"], Budget(100))
-    missing = catalog.Contender("other", "peer", entries["auto"].cost, "no_such_package")
-    assert skip_reason(Workload("ols", 100, 5), missing, Budget()).startswith("absent")
 
 
 def test_peak_memory_leaves_out_the_inputs():

@@ -16,6 +16,7 @@ def test_the_tuned_solver_is_timed_on_its_threaded_path_and_on_hard_data():
     auto = next(contender for contender in contenders("ols") if contender.name == "auto")
     names = {case.name for case in plan("ols", auto).timed()}
     assert {"ols/auto/100x8", "ols/auto/1000000x20/threaded", "ols/auto/200x10/condition-1e9"} <= names
+    assert {"ols/auto/3000x24/one-hot", "ols/auto/3000x24/independent", "ols/auto/442x11/diabetes"} <= names
 
 
 @pytest.mark.parametrize("problem", ["ols", "gls", "training_mse"])

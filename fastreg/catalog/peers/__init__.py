@@ -1,0 +1,1 @@
+"""What users would otherwise run, each in its best form and on the same problem."""
