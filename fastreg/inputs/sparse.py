@@ -22,7 +22,7 @@ class SparseTable(Table):
     Code that asks it for dense columns gets a refusal that is meant for the user.
     """
 
-    __slots__ = ("entries", "has_whole_values", "resolution")
+    __slots__ = ("entries", "holds_only_ones", "resolution")
 
     def __init__(self, name: str, matrix: Any) -> None:
         self.name, self.labels, self.index, self.is_vector = name, None, None, matrix.ndim == 1
@@ -41,7 +41,7 @@ class SparseTable(Table):
             matrix = matrix.copy()
             matrix.sum_duplicates()
             found = self._read(matrix)
-        self.has_whole_values = found.are_whole
+        self.holds_only_ones = found.are_ones
 
     def _read(self, matrix: Any) -> Survey:
         starts, columns = matrix.indptr.astype(np.int64, copy=False), matrix.indices

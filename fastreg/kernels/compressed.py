@@ -21,13 +21,13 @@ class Survey(NamedTuple):
     """Of the entries of some rows."""
 
     are_in_order: bool  # whether each row's columns rise, so that none is there twice
-    are_whole: bool  # whether every value is a whole number
+    are_ones: bool
     last_column: int
 
     def merge(self, other: "Survey") -> "Survey":
         return Survey(
             self.are_in_order and other.are_in_order,
-            self.are_whole and other.are_whole,
+            self.are_ones and other.are_ones,
             max(self.last_column, other.last_column),
         )
 
@@ -37,9 +37,9 @@ def survey(X: Compressed, first: int, last: int) -> Survey:
     """The loops run over all the entries at once, since a row has too few to fill vectors."""
     starts, columns, values = X
     begin, end = unsigned(starts[first]), unsigned(starts[last])
-    fractions, last_column = 0, np.uint32(0)
+    others, last_column = 0, np.uint32(0)
     for at in range(begin, end):
-        fractions += values[at] != np.rint(values[at])
+        others += values[at] != 1
         last_column = max(last_column, columns[at])
     # In ordered rows, the column can fall or repeat only where a new row starts.
     falls, one = 0, unsigned(1)
@@ -49,7 +49,7 @@ def survey(X: Compressed, first: int, last: int) -> Survey:
         at = unsigned(starts[row])
         if begin < at < unsigned(starts[row + 1]):
             falls -= columns[at] <= columns[at - one]
-    return Survey(falls == 0, fractions == 0, int(last_column))
+    return Survey(falls == 0, others == 0, int(last_column))
 
 
 @lean_kernel

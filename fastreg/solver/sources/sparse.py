@@ -1,6 +1,6 @@
 """A sparse X. One pass gives its Gram matrix so exactly that the rows are never read again."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,15 @@ from fastreg.inputs.sparse import SparseTable
 from fastreg.kernels import precise, sparse_gram
 from fastreg.kernels.compressed import Compressed
 from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES
+from fastreg.kernels.panel import round_up
+from fastreg.kernels.simd import LANES
 from fastreg.kernels.sparse_gram import Piece
 from fastreg.solver.summaries import ALL_ZERO, Summary, squares_of
 from fastreg.threads import reduce_parts, run_parts, thread_count
 
 _BYTES_PER_PRODUCT = 56  # the summary, its float64 copy and the factor
-_MAX_WHOLE = 2.0**53
 _PIECE_WORK = 2e8  # Ctrl-C is noticed between pieces
+_MIN_SORTED_ENTRIES = 1 << 17
 _THREADED_WORK = 2e5
 _SAMPLE_ROWS = 1000
 _NO_WEIGHTS = np.empty(0)
@@ -27,7 +29,7 @@ class _Data(NamedTuple):
     columns: int  # of X
     Y: np.ndarray
     weights: np.ndarray  # empty if there are none
-    are_whole: bool  # the values of X, and the weights
+    is_counting: bool  # whether X holds only ones, and there are no weights
 
 
 def require_room(size: int, what: str) -> None:
@@ -46,8 +48,8 @@ def summary_of(X: SparseTable, Y: Table, weights: np.ndarray | None, intercept: 
     if not rows:
         return Summary.of_no_rows(columns + intercept, columns + intercept + Y.shape[1])
     weights = _NO_WEIGHTS if weights is None else np.array(weights)
-    are_whole = X.has_whole_values and bool((weights == np.rint(weights)).all())
-    data = _Data(X.entries, columns, np.require(Y.dense(), requirements=["C", "W"]), weights, are_whole)
+    is_counting = X.holds_only_ones and not len(weights)
+    data = _Data(X.entries, columns, Y.dense(), weights, is_counting)
     gram = _gram(data, intercept)
     squares = squares_of(gram)
     if not np.isfinite(squares).all():
@@ -63,35 +65,35 @@ def _gram(data: _Data, intercept: bool) -> np.ndarray:
     columns, targets = data.columns, data.Y.shape[1]
     p = columns + intercept
     gram = np.zeros((3, p + 1, p + targets))
-    if data.are_whole:
-        _add_products(sparse_gram.add_whole_products, data, gram)
-        # No product's sum exceeds the largest on the diagonal.
-        if not gram[0].diagonal()[:columns].max() < _MAX_WHOLE:
-            return _gram(data._replace(are_whole=False), intercept)
-    else:
-        _add_products(sparse_gram.add_products, data, gram)
-        run_parts(lambda top, bottom: sparse_gram.put_in_order(gram, top, bottom), columns, 256)
+    _add_products(data, gram)
     border = _border(data)
     gram[:, :p, columns:] = border[:, :p, 1 - intercept :]
     gram[:, p, p:] = border[:, -1, 1:]
     return gram
 
 
-def _add_products(add: Callable[..., None], data: _Data, gram: np.ndarray) -> None:
-    rows = len(data.Y)
-    work = _work_by_column(data).cumsum()
+def _add_products(data: _Data, gram: np.ndarray) -> None:
+    """Those of X's own columns. Each thread takes a band of the Gram matrix with an equal share of them."""
+    rows, work = len(data.Y), _work_by_column(data).cumsum()
     bands = thread_count() if work[-1] > _THREADED_WORK else 1
     edges = [0, *np.searchsorted(work, work[-1] * np.arange(1, bands) / bands).tolist(), data.columns]
     step = int(rows * _PIECE_WORK / (work[-1] + 1)) + 1
+    if not data.is_counting:
+        # A piece's entries are sorted in cache, but they must be enough to repay a sweep over the Gram matrix.
+        entries = max(_MIN_SORTED_ENTRIES, data.columns**2 // 8)
+        step = min(step, rows * entries // (len(data.X.values) + 1) + 1)
 
-    def add_rows(first: int, last: int) -> None:
-        def fill(band: int, _: int) -> None:
-            add(data.X, data.weights, Piece(first, last, edges[band], edges[band + 1]), gram)
-
-        run_parts(fill, bands, 1)
+    def add(first: int, band: int, _: int) -> None:
+        piece = Piece(first, min(rows, first + step), edges[band], edges[band + 1])
+        if data.is_counting:
+            sparse_gram.add_counts(data.X, piece, gram)
+        else:
+            sparse_gram.add_products(data.X, data.weights, piece, gram)
 
     for first in range(0, rows, step):
-        add_rows(first, min(rows, first + step))
+        run_parts(partial(add, first), bands, 1)
+    if not data.is_counting:
+        run_parts(partial(sparse_gram.put_in_order, gram), data.columns, 256)
 
 
 def _work_by_column(data: _Data) -> np.ndarray:
@@ -105,11 +107,13 @@ def _work_by_column(data: _Data) -> np.ndarray:
 
 
 def _border(data: _Data) -> np.ndarray:
-    """What `sparse_gram.border` sums, over all rows, as triples."""
+    """[X 1]'W[1 Y], and then a row with the squares of 1 and Y, as triples."""
     rows, width = len(data.Y), 1 + data.Y.shape[1]
 
     def part(first: int, last: int) -> np.ndarray:
-        sums = sparse_gram.border(data.X, data.columns, data.Y, data.weights, first, last)
+        dense = np.zeros((last - first, round_up(width, LANES)))
+        dense[:, 0], dense[:, 1:width] = 1, data.Y[first:last]
+        sums = sparse_gram.border(data.X, data.columns, dense, data.weights, first)
         terms = np.ascontiguousarray(sums.reshape(data.columns + 2, 3, -1)[:, :, :width].transpose(1, 0, 2))
         return precise.add(np.zeros(terms.shape), terms)
 
