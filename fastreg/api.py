@@ -111,7 +111,7 @@ def ridge(X: Any, y: Any, alpha: Any, *, method: str = "auto") -> np.ndarray:
     alphas = checked_alphas("alpha", alpha)
     if method == "auto":
         problem = Problem.of(X, y)
-        B = ridge_path(problem, alphas.ravel(), stacklevel=2).transpose(0, 2, 1)
+        B = ridge_path(problem, alphas.ravel().tolist(), stacklevel=2).transpose(0, 2, 1)
     else:
         problem = Problem.in_memory(X, y)
         B = ridge_by_textbook(method, problem.X, problem.Y, alphas.ravel())

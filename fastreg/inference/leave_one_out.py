@@ -9,21 +9,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from fastreg.inputs import SparseTable, Table
-from fastreg.kernels import compressed, left_out
+from fastreg.kernels import compressed, left_out, pair_products
 from fastreg.kernels.left_out import Smoother
 from fastreg.kernels.panel import round_up
 from fastreg.solver import route
 from fastreg.solver.dual import Dual
 from fastreg.solver.problem import Problem
+from fastreg.solver.result import Fit
 from fastreg.solver.ridge import RidgeProblem
 from fastreg.solver.sources.penalised import penalties_of
 from fastreg.solver.sources.rows import Rows
 from fastreg.threads import reduce_parts
 
-_MAX_SHRINKAGE = 1e4  # within a band; the leverages lose as many digits as this has
+_MAX_SHRINKAGE = 1e7  # within a band; the leverages lose at most as many digits as this has
 _MIN_REST = 1e-3  # of a row's 1 - h, relative to the least that the rows' mean can be
 _SPARSE_BLOCK_CELLS = 1 << 17
 
@@ -118,14 +118,25 @@ def _first_band(ridge: RidgeProblem, alphas: np.ndarray) -> _Band:
     x_shift, y_shift, slopes = np.zeros(p), np.zeros(targets), B.copy()
     if inverse.shift.has_constant:
         x_shift = np.ldexp(inverse.shift.values[:p], exponents - exponents[constant])
-        y_shift = B @ x_shift + B[:, constant] * inverse.shift.level
+        y_shift = _predict_exactly(fit, np.where(np.arange(p) == constant, inverse.shift.level, x_shift))
         slopes[:, constant] = 0
     pulls = (B * penalties) @ unshifted @ spectrum.turn
-    combinations = [np.hstack([root.T, np.zeros((root.shape[1], targets))])]
-    for alpha, shrinkage in zip(spectrum.alphas, spectrum.shrinkage, strict=True):
-        shrunk = slopes - (alpha - alphas[0]) * (pulls * shrinkage) @ root.T
-        combinations.append(np.hstack([-shrunk, np.eye(targets)]))
-    return _Band(spectrum.alphas, np.append(x_shift, y_shift), np.vstack(combinations), spectrum.shrinkage)
+    steps = (spectrum.alphas - alphas[0])[:, None] * spectrum.shrinkage
+    shrunk = slopes - np.tensordot(steps[:, None] * pulls, root, (2, 1))  # (A, K, P)
+    coordinates = np.hstack([root.T, np.zeros((root.shape[1], targets))])
+    residuals = np.hstack([-shrunk.reshape(-1, p), np.tile(np.eye(targets), (len(shrunk), 1))])
+    combinations = np.vstack([coordinates, residuals])
+    return _Band(spectrum.alphas, np.append(x_shift, y_shift), combinations, spectrum.shrinkage)
+
+
+def _predict_exactly(fit: Fit, row: np.ndarray) -> np.ndarray:
+    """For each target. Beside a column far from zero, rounding the coefficients would already show."""
+    assert fit.solution is not None
+    p, predictions = len(row), np.empty((2, len(fit.coefficients)))
+    scaled = np.ldexp([row, np.zeros(p)], -fit.exponents[:p])
+    high, low = (part[: len(fit.coefficients)] for part in (fit.solution.coefficients, fit.solution.low))
+    pair_products.dense(np.ascontiguousarray(high.T), 0, len(high), scaled, predictions)
+    return np.ldexp(predictions[0] + low @ scaled[0], fit.exponents[p:])
 
 
 def _padded(matrix: np.ndarray) -> np.ndarray:
@@ -150,7 +161,8 @@ def _sparse_pass(problem: Problem, intercept: bool, smoother: Smoother, is_skipp
     assert isinstance(problem.X, SparseTable)
     rows, columns = problem.X.shape
     p, weights = columns + intercept, problem.weights
-    X, x_shift = _shift_full_columns(problem.X, smoother.shift[:columns])
+    is_full = problem.X.full_columns()
+    X, x_shift = problem.X.shifted(smoother.shift[:columns] * is_full), smoother.shift[:columns] * ~is_full
     M = np.ascontiguousarray(smoother.combinations.T)
     base = M[columns:p].sum(axis=0) - x_shift @ M[:columns]
     combined = smoother._replace(shift=np.zeros(M.shape[1] + 1), combinations=np.empty((0, 0)))
@@ -167,16 +179,6 @@ def _sparse_pass(problem: Problem, intercept: bool, smoother: Smoother, is_skipp
         return left_out.sum_squares(block.part(0, last - first).span, combined, is_skipped[first:])
 
     return reduce_parts(part, rows, max(96, _SPARSE_BLOCK_CELLS // M.shape[1]), np.add)
-
-
-def _shift_full_columns(X: SparseTable, shift: np.ndarray) -> tuple[SparseTable, np.ndarray]:
-    """Only a column of few zeros can lie so far from zero that it needs shifting first. Also the shift left."""
-    rows, columns = X.shape
-    is_moved = (shift != 0) & (2 * np.bincount(X.entries.columns, minlength=columns) > rows)
-    if not is_moved.any():
-        return X, shift
-    moves = scipy.sparse.csr_array(np.ones((rows, 1))) @ scipy.sparse.csr_array([shift * is_moved])
-    return SparseTable("X", X.matrix - moves), shift * ~is_moved
 
 
 def _of_lone_rows(ridge: RidgeProblem, alphas: np.ndarray, lone: np.ndarray) -> np.ndarray:

@@ -78,6 +78,17 @@ class SparseTable(Table):
         rows = self.shape[0]
         return max(1, _PART_ENTRIES * rows // (work * (len(self.entries.values) + rows) + 1))
 
+    def full_columns(self) -> np.ndarray:
+        """Whether most rows have an entry in each. Only such a column can lie far from zero."""
+        return 2 * np.bincount(self.entries.columns, minlength=self.shape[1]) > self.shape[0]
+
+    def shifted(self, shift: np.ndarray) -> "SparseTable":
+        """With `shift` taken off every row. For full columns, that at most doubles the entries."""
+        if not shift.any():
+            return self
+        moves = scipy.sparse.csr_array(np.ones((self.shape[0], 1))) @ scipy.sparse.csr_array(shift[None])
+        return SparseTable(self.name, self.matrix - moves)
+
     def require_finite(self) -> None:
         starts, columns, values = self.entries
         finite = np.isfinite(values)

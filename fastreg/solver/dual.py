@@ -44,7 +44,7 @@ class Dual:
         Y.require_finite()
         used = np.arange(X.shape[0]) if weights is None else np.flatnonzero(weights)
         self.weights = np.ones(len(used)) if weights is None else weights[used]
-        self.intercept = intercept
+        self.used, self.intercept = used, intercept
         self.Y = Y.dense()[used]
         self._y_shift = self.Y.mean(axis=0) if intercept else np.zeros(Y.shape[1])
         self.Y -= self._y_shift
@@ -56,9 +56,7 @@ class Dual:
         require_memory(24 * len(used) * X.shape[1], f"a fit of {len(used):,} rows and {X.shape[1]:,} columns")
         values = np.array(X.dense()[used], FLOAT64, order="C", copy=None)
         if self.intercept:
-            # Near the means, but not at them, which would make the rows dependent.
-            means = values.mean(axis=0)
-            self._x_shift = means + np.abs(values - means).mean(axis=0)
+            self._x_shift = _near_means(values)
             values -= self._x_shift
         transposed = np.ascontiguousarray(values.T)
         self._times, self._transpose_times = _dense_product(transposed), _dense_product(values)
@@ -68,10 +66,12 @@ class Dual:
 
     def _read_sparse(self, X: SparseTable, used: np.ndarray) -> Source:
         require_room(len(used), "rows")
-        matrix = X.matrix[used]
-        transposed = SparseTable("X", matrix.T)
-        self._times = _sparse_product(SparseTable("X", matrix))
-        self._transpose_times = _sparse_product(transposed)
+        X = SparseTable("X", X.matrix[used])
+        if self.intercept and (is_full := X.full_columns()).any():
+            self._x_shift[is_full] = _near_means(X.matrix[:, is_full].toarray())
+            X = X.shifted(self._x_shift)
+        transposed = SparseTable("X", X.matrix.T)
+        self._times, self._transpose_times = _sparse_product(X), _sparse_product(transposed)
         return summarised(summary_of(transposed, ones(X.shape[1]), None, False), False)
 
     def factor(self, alpha: float, want: Want = "coefficients") -> Factor | None:
@@ -85,6 +85,18 @@ class Dual:
         if found.rank.total < len(penalties) or found.exponents.any():
             return None
         return found.factor if found.factor.conditioning.condition < _MAX_CONDITION else None
+
+    def independent_rows(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Their places among the rows, and every row as a combination of them."""
+        count = len(self.used)
+        found = route.fit(self._penalties.with_penalties(np.zeros(count)))
+        if found.factor is None or found.dependence is None or found.exponents.any() or not found.rank.total:
+            return None
+        kept, rest, norms = found.dependence.kept, found.dependence.rest, found.factor.conditioning.norms
+        combinations = np.zeros((count, len(kept)))
+        combinations[kept, range(len(kept))] = 1
+        combinations[rest] = found.dependence.recipes * norms[rest, None] / norms[kept]
+        return kept, combinations
 
     def fit(self, alpha: float) -> Fit | None:
         """The residual norms are those of alpha = 0, where the fit is exact."""
@@ -121,6 +133,12 @@ class Dual:
                 return b[0], math.fsum(a.ravel().tolist())
             fitted = self._times(b)
             residual[0, 0] = (y - fitted[0]) - alpha / self.weights * a[0] - fitted[1]
+
+
+def _near_means(values: np.ndarray) -> np.ndarray:
+    """A shift that keeps the digits of columns far from zero. The means themselves would make the rows dependent."""
+    means = values.mean(axis=0)
+    return means + np.abs(values - means).mean(axis=0)
 
 
 def _in_parts(multiply: Callable[..., None], matrix: Any, length: int, step: int) -> Product:

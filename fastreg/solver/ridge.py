@@ -1,20 +1,23 @@
 """Ridge regression for any number of alphas: which source of rows the router gets, and what the fits share."""
 
+import math
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from fastreg.inputs import SparseTable
-from fastreg.solver import route
+from fastreg.solver import route, small
 from fastreg.solver.dual import Dual, is_wide
 from fastreg.solver.problem import Problem
 from fastreg.solver.result import Fit
 from fastreg.solver.route import Want
-from fastreg.solver.sources.penalised import Penalties, penalised_summary, penalties_of
+from fastreg.solver.sources.penalised import Penalties
 from fastreg.solver.sources.rows import Rows, gram_work
 from fastreg.solver.sources.summarised import summarised
 from fastreg.solver.stream import Stream
 
+_MAX_COPIED_CELLS = 1 << 16
 _MAX_SUMMARY_CONDITION = 1e8  # up to which a Gram matrix of 30 digits leaves 12, with a margin
 
 
@@ -51,17 +54,17 @@ class RidgeProblem:
             found, held = self.fit(alpha, keep_summary=True), alpha
         return found, found.summary and Stream(found.summary, self.intercept, has_residuals=False), held
 
-    def fits(self, alphas: list[float]) -> list[Fit]:
+    def fits(self, alphas: list[float]) -> Iterator[Fit]:
+        """One at a time, since each holds a factor."""
         if not self._summary_pays(len(alphas)):
-            return [self.fit(alpha) for alpha in alphas]
-        stand_in = Penalties(summarised(self.primal.summary(), self.intercept), is_path=True)
-
-        def fit(alpha: float) -> Fit:
+            yield from map(self.fit, alphas)
+            return
+        summary = route.precise_summary(self.primal.source)
+        stand_in = Penalties(summarised(summary, self.intercept), is_path=True)
+        for alpha in alphas:
             found = route.fit(stand_in.with_alpha(alpha))
             assert found.factor is not None
-            return found if found.factor.conditioning.condition <= _MAX_SUMMARY_CONDITION else self.fit(alpha)
-
-        return [fit(alpha) for alpha in alphas]
+            yield found if found.factor.conditioning.condition <= _MAX_SUMMARY_CONDITION else self.fit(alpha)
 
     def _summary_pays(self, fits: int) -> bool:
         """Whether a Gram matrix of 30 digits costs less than to refine each fit on the rows."""
@@ -74,18 +77,36 @@ class RidgeProblem:
         return 3 * gram_work(rows.p, targets) < fits * 24 * rows.p * targets
 
 
-def ridge_path(problem: Problem, alphas: np.ndarray, stacklevel: int) -> np.ndarray:
+def ridge_path(problem: Problem, alphas: list[float], stacklevel: int) -> np.ndarray:
     """(A, K, P), with no intercept. Only an alpha of 0 can bring a warning."""
-    distinct, places = np.unique(alphas, return_inverse=True)
-    fits = RidgeProblem(problem, False, is_path=len(distinct) > 1).fits(distinct.tolist())
-    if distinct[0] == 0:
-        fits[0].rank.warn(problem.X.labels, problem.X.shape[1], stacklevel + 1)
-    return np.array([fits[place].coefficients for place in places])
+    if len(alphas) == 1 and (B := _try_small(problem, alphas[0])) is not None:
+        return B[None]
+    distinct, coefficients = sorted(set(alphas)), {}
+    fits = RidgeProblem(problem, False, is_path=len(distinct) > 1).fits(distinct)
+    for alpha, found in zip(distinct, fits, strict=True):
+        if alpha == 0:
+            found.rank.warn(problem.X.labels, problem.X.shape[1], stacklevel + 1)
+        coefficients[alpha] = found.coefficients
+    return np.array([coefficients[alpha] for alpha in alphas])
+
+
+def _try_small(problem: Problem, alpha: float) -> np.ndarray | None:
+    """With so few cells, it is quickest to write the penalty's rows out, for the solver's single compiled call.
+
+    The rounding of the root changes alpha in its last digit, and the coefficients by no more.
+    """
+    (rows, p), targets = problem.X.shape, problem.Y.shape[1]
+    is_dense = problem.chunks is None and not isinstance(problem.X, SparseTable)
+    if not (alpha and is_dense and (rows + p) * (p + targets) <= _MAX_COPIED_CELLS):
+        return None
+    X, Y, out = np.zeros((rows + p, p)), np.zeros((rows + p, targets)), np.empty((targets, p + 1))
+    X[:rows], Y[:rows] = problem.X.dense(), problem.Y.dense()
+    X[rows:].flat[:: p + 1] = math.sqrt(alpha)
+    return out[:, :-1] if small.solve(X, Y, small.NO_WEIGHTS, small.COEFFICIENTS, out) is None else None
 
 
 def fit_stream(stream: Stream, alpha: float) -> Fit:
     """With that much more penalty than the stream holds."""
-    summary = stream.summary.widened()
-    if alpha:
-        summary = penalised_summary(summary, penalties_of(alpha, summary.p, stream.intercept))
-    return stream._replace(summary=summary).fit("coefficients")
+    if not alpha or not stream.summary.observations:
+        return stream.fit("coefficients")
+    return route.fit(Penalties(summarised(stream.summary.widened(), stream.intercept)).with_alpha(alpha))

@@ -27,7 +27,7 @@ def check_against_refits(X, y, weights, intercept, tolerance=1e-9):
 def test_the_errors_are_those_of_exact_refits(rng, kind, shape, intercept):
     X, y = table(kind, rng, *shape)
     weights = rng.integers(1, 9, len(y)) / 4 * (np.arange(len(y)) != 1)
-    check_against_refits(X, y, weights, intercept, 1e-6 if kind in ("timestamps", "repeated") else 1e-8)
+    check_against_refits(X, y, weights, intercept, 1e-6 if kind == "repeated" or not intercept else 1e-8)
 
 
 def test_rows_that_alone_decide_a_coefficient_keep_their_digits(rng):

@@ -131,6 +131,20 @@ def test_few_rows_may_have_any_number_of_columns(rng, intercept):
         assert np.count_nonzero(model.coef_) <= len(used)
 
 
+@pytest.mark.parametrize("intercept", [False, True])
+@pytest.mark.parametrize("multiples", [[1, 0], [0, 0], [2, -1], [0.5, 3]])
+def test_few_rows_may_be_dependent(rng, intercept, multiples):
+    X, y, weights = np.rint(9 * rng.normal(size=(7, 9))), rng.normal(size=7), np.arange(7.0)
+    X[-1] = multiples @ X[1:3]
+    wide = scipy.sparse.hstack([csr_array(X), csr_array((7, 1_000_000))])
+    model, exact = (
+        OLS(fit_intercept=intercept).fit(wide, y, weights),
+        least_norm(X, y, weights, intercept=intercept),
+    )
+    np.testing.assert_allclose(np.append(model.coef_[:9], model.intercept_)[: len(exact)], exact, atol=1e-13)
+    assert model.rank_ == OLS(fit_intercept=intercept).fit(X, y, weights).rank_
+
+
 @pytest.mark.parametrize("columns", [1_000_000, 2_000_000])
 def test_too_large_a_solve_is_refused(columns):
     X, y = scipy.sparse.eye_array(1_000_001, columns, format="csr"), np.ones(1_000_001)

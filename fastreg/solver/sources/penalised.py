@@ -17,7 +17,7 @@ def penalties_of(alpha: float, p: int, intercept: bool) -> np.ndarray:
     return penalties
 
 
-def penalised_summary(summary: Summary, penalties: np.ndarray) -> Summary:
+def _penalised_summary(summary: Summary, penalties: np.ndarray) -> Summary:
     if not summary.observations:  # it stays a summary of no rows, which the router refuses
         return summary
     p, width = summary.p, len(summary.exponents)
@@ -67,7 +67,7 @@ class _Penalised(Source):
         self.p, self.width, self.intercept = source.p, source.width, source.intercept
 
     def summary(self, block: int = BLOCK_ROWS) -> Summary:
-        return penalised_summary(self._shared.summary(), self._penalties)
+        return _penalised_summary(self._shared.summary(), self._penalties)
 
     def gradient(self, solution: Solution, norms: np.ndarray, thorough: bool) -> Gradient:
         gradient = self._shared.source.gradient(solution, norms, thorough)
