@@ -76,6 +76,10 @@ def test_speed_verdicts(ratio, noise, verdict, clear, status):
     assert judgement.ratio.low < ratio < judgement.ratio.high
 
 
+def test_late_in_a_run_only_a_case_that_looks_slower_gets_more_pairs():
+    assert [judge(trial(ratio, 0.3), 0.05, 100, late=True).clear for ratio in (1.04, 1.08)] == [True, False]
+
+
 def test_an_alarm_needs_more_evidence_among_more_cases():
     assert [judge(trial(1.1, 0.07), 0.05, cases).verdict for cases in (1, 200)] == ["slower", "inconclusive"]
 

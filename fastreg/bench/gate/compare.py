@@ -27,6 +27,7 @@ BUILD_SECONDS, BUILD_PATIENCE, CALL_PATIENCE = 1800, 300, 20
 CLOSING_SECONDS = 2  # kept back for stopping the workers and writing the results
 ROUND_SECONDS, MAX_CASE_SECONDS = 1.0, 0.2  # of samples in one pair, for all cases and for one
 CONFIRMING_PAIRS = 3
+EARLY_SHARE = 0.4  # of the time limit; the rest is kept for cases that look slower
 PROFILE_SECONDS = 60
 
 
@@ -50,8 +51,8 @@ class Comparison:
     build_seconds: float = 0
     measure_seconds: float = 0
 
-    def judgements(self) -> list[Judgement]:
-        return [judge(trial, self.rules.threshold, len(self.trials)) for trial in self.trials]
+    def judgements(self, late: bool = False) -> list[Judgement]:
+        return [judge(trial, self.rules.threshold, len(self.trials), late) for trial in self.trials]
 
     def run(self, scratch: Path) -> None:
         clock, start = Clock(BUILD_SECONDS, BUILD_PATIENCE), time.monotonic()
@@ -74,7 +75,7 @@ class Comparison:
             raise CannotJudge("every chosen case is skipped, or absent from both sides")
         with suppress(OutOfTime):
             self.confirm_other_answers(testbed)
-            while unclear := self.unclear():
+            while unclear := self.unclear(late=time.monotonic() - built > EARLY_SHARE * self.rules.seconds):
                 self.progress(f"Pair {self.pairs + 1}: {len(unclear)} of {len(self.trials)} cases to time")
                 with Pair(testbed, self.pairs) as pair:
                     self.pairs += 1
@@ -130,9 +131,9 @@ class Comparison:
                 trial.unsteady = twins.observe(trial.case, weigh=False).answer_differs
                 trial.agreement = pair.observe(trial.case, weigh=False).agreement or trial.agreement
 
-    def unclear(self) -> list[Trial]:
+    def unclear(self, late: bool) -> list[Trial]:
         """The trials that need another pair, with the rungs that their exponents rest on."""
-        unclear = [each.trial for each in self.judgements() if each.trial.comparable and not each.clear]
+        unclear = [each.trial for each in self.judgements(late) if each.trial.comparable and not each.clear]
         wanted = {trial.case for trial in unclear}
         wanted |= {growth.below.case for trial in unclear for growth in trial.growth}
         return [trial for trial in self.trials if trial.case in wanted and trial.comparable]

@@ -161,13 +161,13 @@ def speed_verdict(ratio: Interval, threshold: float) -> tuple[str, bool]:
         return "faster", True
     if -limit <= ratio.estimate and ratio.high <= limit:
         return "same", True
-    return "inconclusive", ratio.high <= limit  # then it may be faster, and is surely not slower
+    return "inconclusive", False
 
 
-def not_worth_more_pairs(ratio: Interval, threshold: float, pairs: int) -> bool:
+def not_worth_more_pairs(ratio: Interval, threshold: float, pairs: int, late: bool) -> bool:
     """A noisy case that shows no sign of being slower would otherwise use up the whole time limit."""
     limit = math.log1p(threshold)
-    if pairs >= MAX_PAIRS_IF_NOT_SLOWER:
+    if late or pairs >= MAX_PAIRS_IF_NOT_SLOWER:
         return ratio.estimate < limit
     return pairs >= MAX_PAIRS_IF_HARMLESS and ratio.estimate < limit / 2 and ratio.high < 2 * limit
 
@@ -228,7 +228,8 @@ def higher_exponent(trial: Trial, growth: Growth, comparisons: int) -> tuple[str
     return f"{axis}^{before:.2f} -> {axis}^{before + rise.estimate:.2f}", True
 
 
-def judge(trial: Trial, threshold: float, comparisons: int) -> Judgement:
+def judge(trial: Trial, threshold: float, comparisons: int, late: bool = False) -> Judgement:
+    """`late` says that the time left is kept for cases that look slower."""
     base, head = trial.base, trial.head
     if head.absent:
         return Judgement(trial, "removed", note=head.why_absent)
@@ -250,7 +251,7 @@ def judge(trial: Trial, threshold: float, comparisons: int) -> Judgement:
         logs = interval(trial.log_ratios, comparisons)
         ratio, note = logs.exp(), _answer_note(trial)
         verdict, clear = speed_verdict(logs, threshold)
-        clear |= not_worth_more_pairs(logs, threshold, len(trial.log_ratios))
+        clear |= not_worth_more_pairs(logs, threshold, len(trial.log_ratios), late)
         for growth in trial.growth:
             findings[f"higher exponent in {growth.axis.upper()}"], sure = higher_exponent(
                 trial, growth, comparisons

@@ -117,6 +117,8 @@ class Entrance:
         import_module(settings.suite.adapter).load(
             settings, lambda suite: self.channel.serve(LoadedSuite(self.channel, settings, suite))
         )
+        if settings.revision:  # the gate starts many workers, and unloading libraries is slow
+            os._exit(0)
 
 
 def _die_with_parent() -> None:
