@@ -6,7 +6,7 @@ from itertools import chain
 
 from . import advice, ranking, tables, text, units
 from .ranking import Contest, Problem
-from .results import Run
+from .results import Result, Run
 
 MAX_LINES = 57  # with the path of the report, the command ends in under 60
 MAX_RANKINGS = 4
@@ -82,6 +82,22 @@ def _growth(problem: Problem, run: Run) -> Block:
     return table_block(sentences(*head), tables.exponents(rows))
 
 
+def _troubles(run: Run) -> Block:
+    """Textbook methods and peers are expected to fail on hard data, so several of them share one line."""
+
+    def is_expected(result: Result) -> bool:
+        built_in = result.kind in ("fastreg", "peer") and result.method != ranking.DEFAULT_METHOD
+        return built_in and result.status == "failed"
+
+    names = dict.fromkeys(result.method for result in run.results if is_expected(result))
+    if len(names) < 2:
+        lines = tables.troubles(run.results)
+    else:
+        lines = tables.troubles([result for result in run.results if not is_expected(result)])
+        lines.append(f"failed on some data, for reasons given in the report: {', '.join(names)}")
+    return Block([], [text.clipped(line, TROUBLE_WIDTH) for line in lines])
+
+
 def describe(run: Run) -> str:
     problems = ranking.problems(run.results, run.problems)
     shown = shown_contests(problems)
@@ -93,6 +109,6 @@ def describe(run: Run) -> str:
         blocks.append(table_block([], tables.overview(problems)))
     if run.table:
         blocks.append(table_block(sentences(*tables.data_facts(run.table)), tables.coefficients(run.table)))
-    blocks.append(Block([], [text.clipped(line, TROUBLE_WIDTH) for line in tables.troubles(run.results)]))
+    blocks.append(_troubles(run))
     blocks.append(Block(sentences(*advice.cautions(run))))
     return fitted(blocks) or "Nothing was measured."

@@ -85,6 +85,17 @@ def test_the_terminal_shows_one_screen_with_the_answer_and_the_cautions(problems
     assert "failed: f0 (p0) at 10 × 2: cause 0" in lines
 
 
+def test_the_peers_failures_share_a_line_and_the_defaults_keeps_its_cause():
+    kinds = {"auto": "fastreg", "qr": "fastreg", "gelsy": "peer"}
+    failures = [
+        Result("ols", m, 9, 2, "failed", None, None, kind, note="singular") for m, kind in kinds.items()
+    ]
+    assert str(Run(failures)).splitlines()[-2:] == [
+        "failed: auto (ols) at 9 × 2: singular",
+        "failed on some data, for reasons given in the report: qr, gelsy",
+    ]
+
+
 def test_terminal_escapes_in_names_are_spelled_out():
     name = "\x1b[2J[red]\x9b\u202e\r"
     results = [Result(name, name, 9, 2, "ok", 1.0, 15, data=name, parameters={name: name})]
