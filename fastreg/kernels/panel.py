@@ -26,7 +26,7 @@ GROUP = np.dtype(
 )
 
 _SPARE_ROWS = 4  # of a panel, for a tile to overhang into
-_NEAR_ROWS = 16  # whose cache lines last until their every column is read
+_NEAR_ROWS = 32  # whose cache lines last until their every column is read
 
 
 class Span(NamedTuple):
@@ -88,43 +88,57 @@ def _new_panel_in_a_kernel(columns: Any, rows: Any) -> Any:
 def pack(layout: np.ndarray, first: int, rows: int, step: int, shift: np.ndarray, panel: np.ndarray) -> int:
     """Copy `rows` rows, `step` apart, from `first`, with `shift[j]` taken off column j.
 
-    Zeros pad the copy to a whole number of cache lines, and that length is returned.
+    Zeros pad the copy to an even number of vectors, and that length is returned.
     """
-    length = round_up(rows, CACHE_LINE // panel.itemsize)
+    length = round_up(rows, 2 * LANES)
     top = 0
     for index in range(len(layout)):
         group = layout[index]
-        down, across, kind = group.row_stride * step, group.column_stride, group.kind
+        down, across, columns, kind = group.row_stride * step, group.column_stride, group.columns, group.kind
         start = group.address + first * down
         size = 4 if kind == simd.FLOAT32 else 8
         whole = round_down(rows, LANES)
         if down == size:
-            for j in range(group.columns):
+            for j in range(columns):
                 centre = simd.splat(shift[top + j])
                 for row in range(0, whole, LANES):
                     simd.store(panel, top + j, row, simd.read(start + j * across + row * down, kind) - centre)
-        elif across == size and group.columns > 1:
+        elif across == size and columns > 1 and (columns >= 4 or down >= size * columns):
+            # Fewer than four columns are read along with the start of the next row, which the last row lacks.
+            # That lands in the panel's next rows, which are written later or are spare.
+            whole = round_down(rows if columns >= 4 else rows - 1, LANES)
+            last = top + columns - 1
             for near in range(0, whole, _NEAR_ROWS):
                 ahead = start + (near + _NEAR_ROWS) * down
-                for pair in range(0, group.columns, 2):
-                    j = min(pair, group.columns - 2)  # an odd last column pairs with the one before it
-                    left_centre, right_centre = simd.splat(shift[top + j]), simd.splat(shift[top + j + 1])
-                    for row in range(near, min(near + _NEAR_ROWS, whole), LANES):
-                        left, right = simd.read_two_columns(start + row * down + j * across, down, kind)
-                        simd.store(panel, top + j, row, left - left_centre)
-                        simd.store(panel, top + j + 1, row, right - right_centre)
-                        for _ in range(2 * LANES * 8 // CACHE_LINE):
+                vectors = min(_NEAR_ROWS, whole - near) // LANES
+                for left in range(0, columns, 4):
+                    j = max(min(left, columns - 4), 0)  # the last four may overlap those before
+                    address, to = start + near * down + j * size, top + j
+                    centre0, centre1 = simd.splat(shift[to]), simd.splat(shift[to + 1])
+                    centre2, centre3 = (
+                        simd.splat(shift[min(to + 2, last)]),
+                        simd.splat(shift[min(to + 3, last)]),
+                    )
+                    for vector in range(vectors):
+                        column0, column1, column2, column3 = simd.read_four_columns(address, down, kind)
+                        row = near + vector * LANES
+                        simd.store(panel, to, row, column0 - centre0)
+                        simd.store(panel, to + 1, row, column1 - centre1)
+                        simd.store(panel, to + 2, row, column2 - centre2)
+                        simd.store(panel, to + 3, row, column3 - centre3)
+                        address += LANES * down
+                        for _ in range(LANES // 2):
                             simd.prefetch(ahead)
                             ahead += 8 * size
-        elif down == 0 and group.columns == 1:
+        elif down == 0 and columns == 1:
             repeated = simd.splat(simd.read_one(start, kind) - shift[top])
             for row in range(0, whole, LANES):
                 simd.store(panel, top, row, repeated)
         else:
             whole = 0
-        for j in range(group.columns):
+        for j in range(columns):
             for row in range(whole, length):
                 address = start + row * down + j * across
                 panel[top + j, row] = simd.read_one(address, kind) - shift[top + j] if row < rows else 0.0
-        top += group.columns
+        top += columns
     return length

@@ -78,6 +78,22 @@ def offset_step(total: Any, a: Any, b: Any) -> Pair:
 
 
 @inline
+def add_offset_product(total: Pair, a: Any, b: Any, b_low: Any) -> Pair:
+    """Such a total and its gathered errors, plus a times a pair."""
+    high, error = offset_step(total[0], a, b)
+    return high, total[1] + simd.fma(a, b_low, error)
+
+
+@inline
+def add_to_pairs(sums: np.ndarray, errors: np.ndarray, i: int, j: int, high: Any, low: Any) -> None:
+    """Add a pair of vectors to the pairs that two panels hold."""
+    total, error = two_sum(simd.load(sums, i, j), high)
+    total, error = two_sum(total, simd.load(errors, i, j) + (error + low))
+    simd.store(sums, i, j, total)
+    simd.store(errors, i, j, error)
+
+
+@inline
 def add_to(total: np.ndarray, i: int, j: int, value: float) -> None:
     total[0, i, j], total[1, i, j], total[2, i, j] = extend(
         total[0, i, j], total[1, i, j], total[2, i, j], value

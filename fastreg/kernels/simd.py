@@ -27,6 +27,9 @@ _DOUBLE, _INT = ir.DoubleType(), ir.IntType(32)
 _STORED = {FLOAT64: _DOUBLE, FLOAT32: ir.FloatType(), INT64: ir.IntType(64)}
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
 EVEN_LANES = [k - k % 2 + LANES * (k % 2) for k in range(LANES)]  # of two vectors, taken in turns
+_EVEN_PAIRS = [
+    k // 4 * 4 + k % 2 + LANES * (k // 2 % 2) for k in range(LANES)
+]  # likewise, two lanes at a time
 
 _OPERATORS = {operator.add: "fadd", operator.sub: "fsub", operator.mul: "fmul", operator.truediv: "fdiv"}
 
@@ -90,45 +93,71 @@ def pointer_to(builder: Any, matrix: Any, row: Any, column: Any, lanes: int = LA
     )
 
 
-def _read(builder: Any, addresses: list[Any], kind: Any, lanes: int) -> Any:
-    """`lanes` neighbouring numbers from each address, joined in one float64 vector."""
-    result = ir.VectorType(_DOUBLE, lanes * len(addresses))
-    slot = cgutils.alloca_once(builder, result)
+def _read(builder: Any, addresses: list[Any], kind: Any, lanes: int) -> list[Any]:
+    """`lanes` neighbouring numbers from each address, as float64 vectors."""
+    result = ir.VectorType(_DOUBLE, lanes)
     done = builder.append_basic_block()
     cases = {code: builder.append_basic_block() for code in _STORED}
     switch = builder.switch(kind, cases[FLOAT64])
+    with builder.goto_block(done):
+        vectors = [builder.phi(result) for _ in addresses]
     for code, block in cases.items():
         switch.add_case(kind.type(code), block)
         builder.position_at_end(block)
         pointer = ir.VectorType(_STORED[code], lanes).as_pointer()
-        parts = [builder.load(builder.inttoptr(address, pointer), align=1) for address in addresses]
-        while len(parts) > 1:
-            both = range(2 * parts[0].type.count)
-            parts = [pick(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
         convert = {FLOAT64: builder.bitcast, FLOAT32: builder.fpext, INT64: builder.sitofp}[code]
-        builder.store(convert(parts[0], result), slot)
+        for address, values in zip(addresses, vectors, strict=True):
+            values.add_incoming(
+                convert(builder.load(builder.inttoptr(address, pointer), align=1), result), block
+            )
         builder.branch(done)
     builder.position_at_end(done)
-    return builder.load(slot)
+    return vectors
 
 
 @instruction(types.float64)
 def read_one(builder: Any, address: Any, kind: Any) -> Any:
-    return builder.extract_element(_read(builder, [address], kind, 1), _INT(0))
+    return builder.extract_element(_read(builder, [address], kind, 1)[0], _INT(0))
 
 
 @instruction(vector)
 def read(builder: Any, address: Any, kind: Any) -> Any:
-    return _read(builder, [address], kind, LANES)
+    return _read(builder, [address], kind, LANES)[0]
 
 
 @instruction(types.UniTuple(vector, 2))
 def read_two_columns(builder: Any, address: Any, stride: Any, kind: Any) -> Any:
     """Two neighbouring columns of LANES rows that lie `stride` bytes apart."""
-    rows = [builder.add(address, builder.mul(stride, stride.type(row))) for row in range(LANES)]
-    even, odd = _read(builder, rows[::2], kind, 2), _read(builder, rows[1::2], kind, 2)
-    columns = [pick(builder, even, odd, [lane + column for lane in EVEN_LANES]) for column in range(2)]
-    return cgutils.pack_array(builder, columns)
+    rows = _read(builder, _rows_from(builder, address, stride), kind, 2)
+    even, odd = _joined(builder, rows[::2]), _joined(builder, rows[1::2])
+    return cgutils.pack_array(builder, _interleave(builder, even, odd, EVEN_LANES, 1))
+
+
+@instruction(types.UniTuple(vector, 4))
+def read_four_columns(builder: Any, address: Any, stride: Any, kind: Any) -> Any:
+    """Four neighbouring columns of LANES rows that lie `stride` bytes apart."""
+    rows = _read(builder, _rows_from(builder, address, stride), kind, 4)
+    rows = [_joined(builder, rows[row::4]) for row in range(4)]  # each four lanes are a square of their own
+    even, odd = _interleave(builder, rows[0], rows[1], EVEN_LANES, 1)
+    later_even, later_odd = _interleave(builder, rows[2], rows[3], EVEN_LANES, 1)
+    first, third = _interleave(builder, even, later_even, _EVEN_PAIRS, 2)
+    second, fourth = _interleave(builder, odd, later_odd, _EVEN_PAIRS, 2)
+    return cgutils.pack_array(builder, [first, second, third, fourth])
+
+
+def _rows_from(builder: Any, address: Any, stride: Any) -> list[Any]:
+    return [builder.add(address, builder.mul(stride, stride.type(row))) for row in range(LANES)]
+
+
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    while len(parts) > 1:
+        both = range(2 * parts[0].type.count)
+        parts = [pick(builder, a, b, both) for a, b in zip(parts[::2], parts[1::2], strict=True)]
+    return parts[0]
+
+
+def _interleave(builder: Any, a: Any, b: Any, lanes: list[int], distance: int) -> tuple[Any, Any]:
+    return pick(builder, a, b, lanes), pick(builder, a, b, [lane + distance for lane in lanes])
 
 
 @instruction(types.void)
@@ -207,6 +236,19 @@ def total(builder: Any, value: Any) -> Any:
         low, high = (pick(builder, value, value, range(start, start + half)) for start in (0, half))
         value = builder.fadd(low, high)
     return builder.extract_element(value, _INT(0))
+
+
+def sum_four(builder: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The totals of four vectors, in the first four lanes of one. Any other lanes are 0."""
+    left = builder.fadd(*_interleave(builder, a, b, EVEN_LANES, 1))
+    right = builder.fadd(*_interleave(builder, c, d, EVEN_LANES, 1))
+    sums = builder.fadd(*_interleave(builder, left, right, _EVEN_PAIRS, 2))
+    if LANES == 4:
+        return sums
+    return builder.fadd(*_interleave(builder, sums, _VECTOR(None), [0, 1, 2, 3, 8, 9, 10, 11], 4))
+
+
+four_totals = instruction(vector)(sum_four)
 
 
 @instruction()

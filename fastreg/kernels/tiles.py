@@ -10,7 +10,7 @@ from numba import types
 from numba.core import cgutils
 
 from fastreg.kernels import simd
-from fastreg.kernels.simd import EVEN_LANES, LANES, instruction, pick
+from fastreg.kernels.simd import LANES, instruction, pick
 
 # A tile's sums, with the vectors that feed them, fit in the registers: 16 of AVX2, 32 of AVX-512.
 HEIGHT = 4 if LANES == 8 else 3
@@ -75,15 +75,6 @@ def totals(builder: Any, tile: Any, matrix: Any) -> Any:
         low, high = (pick(builder, floats, floats, range(start, start + LANES)) for start in (0, LANES))
         return builder.fpext(builder.fadd(low, high), _DOUBLES)
 
-    def fold(a: Any, b: Any, lanes: list[int], distance: int) -> Any:
-        others = [lane + distance for lane in lanes]
-        return builder.fadd(pick(builder, a, b, lanes), pick(builder, a, b, others))
-
     sums = [widened(value) for value in cgutils.unpack_tuple(builder, tile)]
-    pairs_in_turns = [k // 4 * 4 + k % 2 + LANES * (k // 2 % 2) for k in range(LANES)]
-    rows = []
-    for down in range(HEIGHT):
-        a, b, c, d = sums[down * WIDTH : (down + 1) * WIDTH]
-        row = fold(fold(a, b, EVEN_LANES, 1), fold(c, d, EVEN_LANES, 1), pairs_in_turns, 2)
-        rows.append(row if LANES == WIDTH else fold(row, _DOUBLES(None), [0, 1, 2, 3, 8, 9, 10, 11], 4))
+    rows = [simd.sum_four(builder, *sums[down * WIDTH : (down + 1) * WIDTH]) for down in range(HEIGHT)]
     return cgutils.pack_array(builder, rows)

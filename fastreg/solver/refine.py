@@ -1,8 +1,9 @@
 """Iterative refinement: a factor proposes corrections, and the original rows judge them."""
 
 import math
+from collections.abc import Callable
 from enum import IntEnum
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,10 +15,6 @@ from fastreg.solver.factors.base import Conditioning, Factor, largest_term
 _MAX_STEPS = 12
 _PAIR_ROUNDING = 1e-31
 _RECIPE_TOLERANCE = 0.25  # of a dependent column's residual squares, which need only tell their own size
-
-
-class Rereadable(Protocol):
-    def gradient(self, solution: Solution, norms: np.ndarray, thorough: bool) -> Gradient: ...
 
 
 class Goal(NamedTuple):
@@ -33,20 +30,30 @@ class Progress(IntEnum):
     OVERFLOWED = 2
 
 
-def refine(rows: Rereadable, factor: Factor, solution: Solution, goal: Goal) -> bool:
-    """Improve the solution in place, with a pass over the rows for each step. True if it met the goal.
+def refinement(
+    gradient_of: Callable[..., Gradient], correction_of: Callable[..., np.ndarray]
+) -> Callable[..., bool]:
+    """The loop, for Python's own objects or, given two kernels, for a kernel to paste in."""
 
-    Python runs this as it is, and a kernel can paste it in with `merged`.
-    """
-    conditioning = factor.conditioning
-    progress, steps = Progress.UNFINISHED, 0
-    while progress == Progress.UNFINISHED and steps < _MAX_STEPS:
-        thorough = _needs_thorough(solution, conditioning, goal)
-        gradient = rows.gradient(solution, conditioning.norms, thorough)
-        step = factor.correction(gradient.triples)
-        progress = _advance(solution, step, gradient, conditioning, goal, thorough)
-        steps += 1
-    return progress == Progress.DONE
+    def refine(rows: Any, factor: Factor, solution: Solution, goal: Goal) -> bool:
+        """Improve the solution in place, with a pass over the rows for each step. True if it met the goal."""
+        conditioning = factor.conditioning
+        progress, steps = Progress.UNFINISHED, 0
+        while progress == Progress.UNFINISHED and steps < _MAX_STEPS:
+            thorough = _needs_thorough(solution, conditioning, goal)
+            gradient = gradient_of(rows, solution, conditioning.norms, thorough)
+            step = correction_of(factor, gradient.triples)
+            progress = _advance(solution, step, gradient, conditioning, goal, thorough)
+            steps += 1
+        return progress == Progress.DONE
+
+    return refine
+
+
+refine = refinement(
+    lambda source, *arguments: source.gradient(*arguments),
+    lambda factor, gradient: factor.correction(gradient),
+)
 
 
 @lean_kernel

@@ -42,7 +42,7 @@ _MAX_INVERSE_NORM = 1e11  # beyond it a more exact factor is cheaper than more s
 _MAX_DEPENDENT_INVERSE_NORM = 1e8
 _MAX_STDERR_INVERSE_NORM = 1e6  # standard errors lose as many digits as this has
 _MAX_SUMMARY_ERROR = 4e-12  # later rows also add to the Gram matrix, so at most a quarter of it can show
-_MIN_FLOAT32_COLUMNS = 128
+_MIN_FLOAT32_COLUMNS = 80
 _MIN_ROUNDED_CHUNK_WORK = 1e6  # with less, exact products cost little beside the call itself
 _MIN_CHUNK_BLOCKS = 64  # whose rounding errors average out
 

@@ -12,24 +12,20 @@ from fastreg.inputs import FLOAT64
 from fastreg.kernels import gradient, gram, simd
 from fastreg.kernels.gram import Gram, Shift
 from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry, helper, kernel, merged
-from fastreg.kernels.methods import compile_method
 from fastreg.kernels.panel import BLOCK_ROWS, FIRST, GROUP, Span, new_panel
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver import estimate
 from fastreg.solver.estimate import Estimate
-from fastreg.solver.refine import Goal, refine
+from fastreg.solver.factors.cholesky import correction_of
+from fastreg.solver.refine import Goal, refinement
 from fastreg.solver.route import LAST_DIGITS, Needs, Verdict, judge, needs_of
 from fastreg.solver.sources.rows import THREADED_WORK, gram_work
 
 COEFFICIENTS, RESIDUALS = needs_of("coefficients", ROUNDING), needs_of("residuals", ROUNDING)
 NO_WEIGHTS = np.empty(0)
 
-estimate_from, _refine_inline = merged(estimate.estimate_from), merged(refine)
-compile_method(
-    Span,
-    "gradient",
-    lambda span, solution, norms, thorough: gradient.accumulate(span, solution, norms, thorough),
-)
+estimate_from = merged(estimate.estimate_from)
+_refine_inline = merged(refinement(gradient.accumulate, correction_of))
 
 
 class Unfinished(NamedTuple):

@@ -7,7 +7,6 @@ import numpy as np
 from fastreg.kernels import cholesky, simd
 from fastreg.kernels.gram import Shift
 from fastreg.kernels.jit import kernel
-from fastreg.kernels.methods import compile_method
 from fastreg.kernels.panel import new_panel, size_of
 from fastreg.solver.factors.base import Conditioning, InverseRoot
 from fastreg.threads import run_parts
@@ -22,7 +21,7 @@ class Cholesky(NamedTuple):
     conditioning: Conditioning
 
     def correction(self, gradient: np.ndarray) -> np.ndarray:
-        return _correction(self, gradient)
+        return correction_of(self, gradient)
 
     def inverse_root(self) -> InverseRoot:
         p, shift = size_of(self.L), self.shift
@@ -37,7 +36,7 @@ class Cholesky(NamedTuple):
 
 
 @kernel
-def _correction(factor: Cholesky, gradient: np.ndarray) -> np.ndarray:
+def correction_of(factor: Cholesky, gradient: np.ndarray) -> np.ndarray:
     _, count, p = gradient.shape
     shift, offsets = factor.shift, factor.offsets
     constant, step = shift.constant, np.zeros((count, p))
@@ -54,6 +53,3 @@ def _correction(factor: Cholesky, gradient: np.ndarray) -> np.ndarray:
                 intercept -= (shift.values[j] / shift.level + offsets[j]) * step[k, j]
             step[k, constant] = intercept
     return step
-
-
-compile_method(Cholesky, "correction", lambda factor, gradient: _correction(factor, gradient))
