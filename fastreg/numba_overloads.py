@@ -59,7 +59,7 @@ def _ols(X: Any, y: Any) -> Callable[..., np.ndarray]:
     if X.ndim == 3:
         return lambda X, y: in_python(X, y)
     needs = needs_of("coefficients", resolution_of(inputs.table("X", np.empty((1, 1), as_dtype(X.dtype)))))
-    solve = small.solve_once.for_kernels()
+    solve = small.solve_refined.for_kernels()
 
     def fit(X: np.ndarray, y: np.ndarray) -> np.ndarray:
         rows, p = X.shape
@@ -69,20 +69,11 @@ def _ols(X: Any, y: Any) -> Callable[..., np.ndarray]:
             return in_python(X, y)
         features, values = np.asarray(X, np.float64), np.asarray(Y, np.float64)
         out = np.empty((targets, p + 1))
-        unfinished = solve(features, values, np.empty(0), needs, out)
-        if unfinished is not None:
-            is_solved = unfinished.needs_refining and small.finish(unfinished, needs, out)
-            _keep_alive(features, values)
-            if not is_solved:
-                return in_python(X, y)
+        if solve(features, values, np.empty(0), False, needs, out) is not None:
+            return in_python(X, y)
         return out[0, :p].copy() if y.ndim == 1 else out[:, :p].T.copy()
 
     return fit
-
-
-@numba.njit(fastmath=False)
-def _keep_alive(*_arrays: np.ndarray) -> None:
-    """numba frees a copy after its last use, and does not know that refinement reads it by address."""
 
 
 @overload(mse, **_OPTIONS)

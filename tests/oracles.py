@@ -72,3 +72,19 @@ def with_ones(X):
 
 def coefficients(model):
     return np.append(model.coef_, model.intercept_)
+
+
+def correlated(rng, n, p):
+    """Uncentred columns in different units that share three factors, with noise in y as large as the signal."""
+    shared = rng.standard_normal((n, 3)) @ rng.standard_normal((3, p))
+    X = (0.3 * rng.standard_normal((n, p)) + shared) * rng.lognormal(size=p) + 10 * rng.standard_normal(p)
+    signal = X @ rng.standard_normal(p)
+    return X, signal + signal.std() * rng.standard_normal(n)
+
+
+def one_hot(rng, n, p):
+    """The first half of the columns are one full set of indicators."""
+    X = rng.standard_normal((n, p))
+    X[:, : p // 2] = np.eye(p // 2)[rng.permutation(n) % (p // 2)]
+    signal = X @ rng.standard_normal(p)
+    return X, signal + signal.std() * rng.standard_normal(n)

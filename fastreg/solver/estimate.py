@@ -35,6 +35,7 @@ def float32_precision(p: int) -> Precision:
 
 
 class Estimate(NamedTuple):
+    gram: Gram
     factor: Cholesky
     solution: Solution  # of the targets
     inverse_norm: float  # of the centred Gram matrix at a unit diagonal; infinite if a column is out of range
@@ -62,7 +63,7 @@ def estimate_from(gram: Gram, shift: Shift, p: int, rows: int, precision: Precis
     B, low = np.zeros((targets, p)), np.zeros((targets, p))
     solution = Solution(np.empty(targets, np.intp), B, low, np.zeros(targets), np.zeros(targets))
     error = _solve(gram.products, sums, factor, solution, precision.rounding, inverse_norm, rows)
-    return Estimate(factor, solution, inverse_norm, error, left_out)
+    return Estimate(gram, factor, solution, inverse_norm, error, left_out)
 
 
 @lean_kernel

@@ -15,7 +15,7 @@ from fastreg.solver.result import Fit
 from fastreg.solver.route import Want
 from fastreg.solver.sources.base import LocalSource, Source
 from fastreg.solver.sources.generalised import rows_of
-from fastreg.solver.sources.rows import resolution_of
+from fastreg.solver.sources.rows import THREADED_WORK, gram_work, resolution_of
 from fastreg.solver.stream import Stream
 
 _MAX_COPIED_CELLS = 1 << 15
@@ -68,7 +68,11 @@ class Problem(NamedTuple):
     def fit(self, intercept: bool = False, want: Want = "coefficients", keep_summary: bool = False) -> Fit:
         if isinstance(self.X, SparseTable):
             return sparse.fit(self.X, self.Y, self.weights, intercept, want, keep_summary)
-        return route.fit(self.source(intercept, want), want, keep_summary)
+        first = None
+        is_plain = self.weighting is None or isinstance(self.weighting, np.ndarray)
+        if is_plain and (arrays := _small_arrays(self.X, self.Y, self.weights, intercept)):
+            first = small.estimate_of(*arrays, intercept)
+        return route.fit(self.source(intercept, want), want, keep_summary, first)
 
     def stream(self, intercept: bool, want: Want) -> Stream:
         """These rows, for adding to others."""
@@ -89,13 +93,9 @@ class Problem(NamedTuple):
         if not (weighting is None or isinstance(weighting, np.ndarray)):
             equivalent = rows_of(X, Y, weighting, False)
             X, Y, weighting = equivalent.X, equivalent.Y, None
-        rows, p = X.shape
-        # For so few cells, a float64 copy costs less than reading the input in place.
-        if first is None and p <= rows and rows * (p + Y.shape[1]) <= _MAX_COPIED_CELLS:
-            out, needs = np.empty((Y.shape[1], p + 1)), route.needs_of("coefficients", resolution_of(self.X))
-            first = small.solve(
-                X.dense(), Y.dense(), small.NO_WEIGHTS if weighting is None else weighting, needs, out
-            )
+        if first is None and (arrays := _small_arrays(X, Y, weighting, False)):
+            out = np.empty((Y.shape[1], X.shape[1] + 1))
+            first = small.solve(*arrays, route.needs_of("coefficients", resolution_of(self.X)), out)
             if first is None:
                 return out[:, :-1]
         found = route.fit(equivalent or self.source(False, "coefficients"), first=first)
@@ -104,3 +104,16 @@ class Problem(NamedTuple):
     def _reported(self, found: Fit, stacklevel: int) -> np.ndarray:
         found.rank.warn(self.X.labels, self.X.shape[1], stacklevel + 1)
         return found.coefficients
+
+
+def _small_arrays(
+    X: Table, Y: Table, weights: np.ndarray | None, intercept: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+    """The arguments of the single compiled call, if it suits and any float64 copy costs next to nothing."""
+    (rows, p), targets = X.shape, Y.shape[1]
+    if rows < p + intercept or rows * gram_work(p, targets) > THREADED_WORK:
+        return None
+    needs_copy = len(X.groups) > 1 or X.groups[0].dtype is not inputs.FLOAT64
+    if needs_copy and rows * (p + targets) > _MAX_COPIED_CELLS:
+        return None
+    return X.dense(), Y.dense(), small.NO_WEIGHTS if weights is None else weights

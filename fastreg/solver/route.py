@@ -12,6 +12,7 @@ docs/numerics.md has the table of routes.
 
 import math
 from enum import Enum, IntEnum
+from functools import cache
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -43,6 +44,7 @@ _MAX_DEPENDENT_INVERSE_NORM = 1e8
 _MAX_STDERR_INVERSE_NORM = 1e6  # standard errors lose as many digits as this has
 _MAX_SUMMARY_ERROR = 4e-12  # later rows also add to the Gram matrix, so at most a quarter of it can show
 _MIN_FLOAT32_COLUMNS = 80
+_MIN_FLOAT32_WORK = 1e8
 _MIN_ROUNDED_CHUNK_WORK = 1e6  # with less, exact products cost little beside the call itself
 _MIN_CHUNK_BLOCKS = 64  # whose rounding errors average out
 
@@ -55,6 +57,7 @@ class Needs(NamedTuple):
     residual_tolerance: float  # relative, for the residual sums of squares
 
 
+@cache
 def needs_of(want: Want, resolution: float) -> Needs:
     max_condition = 0.1 / rank.suspect(resolution)
     if want == "stderr":
@@ -136,7 +139,10 @@ def _float32_pays(source: LocalSource, job: Job) -> bool:
     if job.want == "stderr" or job.keep_summary or not source.float32_is_quicker:
         return False
     targets = source.width - source.p
-    return source.p >= _MIN_FLOAT32_COLUMNS * targets and source.count >= 8 * source.p
+    is_long = (
+        source.count >= 8 * source.p and source.count * gram_work(source.p, targets) >= _MIN_FLOAT32_WORK
+    )
+    return is_long and source.p >= _MIN_FLOAT32_COLUMNS * targets
 
 
 def _try_float32(source: LocalSource, job: Job) -> Fit | Escalation:
@@ -153,13 +159,13 @@ def _try_float32(source: LocalSource, job: Job) -> Fit | Escalation:
 def _try_float64(source: LocalSource, job: Job, estimate: Estimate | None) -> Fit | Escalation:
     job.route.append(Step.FLOAT64)
     if estimate is None:
-        gram, shift = source.gram(np.float64)
-        estimate = estimate_from(gram, shift, source.p, source.count, FLOAT64)
+        estimate = estimate_from(*source.gram(np.float64), source.p, source.count, FLOAT64)
     settled = _settle(source, estimate, FLOAT64, LAST_DIGITS, job)
     if isinstance(settled, Escalation):
         return settled
     if not job.keep_summary:
         return settled.fit
+    gram, shift = estimate.gram, estimate.factor.shift
     if estimate.error > MAX_ERROR:
         # Refinement has mended the coefficients, but not the Gram matrix that later rows are added to.
         rounding = measure_rounding(gram, shift, settled.solution, estimate.factor.conditioning, source.count)

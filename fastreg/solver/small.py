@@ -3,15 +3,15 @@
 What that call cannot finish, the router takes up from its estimate. So does bad input, which it then names.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numba
 import numpy as np
 
 from fastreg.inputs import FLOAT64
 from fastreg.kernels import gradient, gram, simd
-from fastreg.kernels.gram import Gram, Shift
-from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry, helper, kernel, merged
+from fastreg.kernels.gram import Gram
+from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry, helper, merged
 from fastreg.kernels.panel import BLOCK_ROWS, FIRST, GROUP, Span, new_panel
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver import estimate
@@ -24,14 +24,11 @@ from fastreg.solver.sources.rows import THREADED_WORK, gram_work
 COEFFICIENTS, RESIDUALS = needs_of("coefficients", ROUNDING), needs_of("residuals", ROUNDING)
 NO_WEIGHTS = np.empty(0)
 
-estimate_from = merged(estimate.estimate_from)
-_refine_inline = merged(refinement(gradient.accumulate, correction_of))
-
-
-class Unfinished(NamedTuple):
-    estimate: Estimate
-    span: Span
-    needs_refining: bool  # and nothing else
+_ONE = np.ones(1)
+_NEVER_MET, _NO_RESULT = Needs(0.0, 0.0, 0.0), np.empty((0, 0))
+_ARGUMENTS = MATRIX, MATRIX, VECTOR, numba.boolean, numba.typeof(COEFFICIENTS), RESULT
+_estimate_from = merged(estimate.estimate_from)
+_refine = merged(refinement(gradient.accumulate, correction_of))
 
 
 def are_plain(X: Any, y: Any) -> bool:
@@ -61,13 +58,17 @@ def solve(
 
     If that takes more than refinement, the estimate is returned instead. The arrays are float64, with X tall.
     """
-    unfinished = solve_once()(X, Y, weights, needs, out)
-    if unfinished is None:
-        return None
-    # This is a call of its own so that a program with only easy problems never compiles it.
-    if unfinished.needs_refining and finish(unfinished, needs, out):
-        return None
-    return unfinished.estimate
+    global _call
+    unfinished = _call()(X, Y, weights, False, needs, out)
+    if unfinished is not None and _call is _solve_unrefined and _only_needs_refining(unfinished, needs):
+        _call = solve_refined
+        return solve(X, Y, weights, needs, out)
+    return unfinished
+
+
+def estimate_of(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool) -> Estimate:
+    """For a fit that keeps its factor or its summary."""
+    return _call()(X, Y, weights, intercept, _NEVER_MET, _NO_RESULT)
 
 
 @helper
@@ -78,19 +79,21 @@ def _describe(layout: np.ndarray, index: int, address: int, down: int, across: i
 
 
 @merged
-def span_of(X: np.ndarray, Y: np.ndarray, weights: np.ndarray) -> Span:
-    (rows, p), targets, weighted = X.shape, Y.shape[1], len(weights) > 0
-    layout = np.empty(3 if weighted else 2, GROUP)
-    _describe(layout, 0, simd.address_of(X), X.strides[0], X.strides[1], p)
-    _describe(layout, 1, simd.address_of(Y), Y.strides[0], Y.strides[1], targets)
+def _span_of(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool) -> Span:
+    (rows, columns), targets, weighted = X.shape, Y.shape[1], len(weights) > 0
+    p, layout = columns + intercept, np.empty(2 + intercept + weighted, GROUP)
+    _describe(layout, FIRST, simd.address_of(X), X.strides[0], X.strides[1], columns)
+    if intercept:
+        _describe(layout, FIRST + 1, simd.address_of(_ONE), FIRST, FIRST, FIRST + 1)
+    _describe(layout, 1 + intercept, simd.address_of(Y), Y.strides[0], Y.strides[1], targets)
     if weighted:
-        _describe(layout, 2, simd.address_of(weights), weights.strides[0], 0, 1)
+        _describe(layout, 2 + intercept, simd.address_of(weights), weights.strides[0], FIRST, FIRST + 1)
     return Span(layout, FIRST, rows, p, p + targets, weighted)
 
 
 @merged
-def gram_of(span: Span) -> tuple[Gram, Shift]:
-    """What `Rows.gram` gives for a span of one part."""
+def _estimate_of(span: Span) -> Estimate:
+    """The Gram matrix is what `Rows.gram` gives for a span of one part."""
     p, width = span.p, span.width
     panel, shift = new_panel(width + 1, min(BLOCK_ROWS, span.last)), gram.choose_shift(span)
     while True:
@@ -98,7 +101,12 @@ def gram_of(span: Span) -> tuple[Gram, Shift]:
         if gram.accumulate(span, shift, panel, sums):
             break
         shift = gram.no_shift(width)
-    return sums, shift
+    return _estimate_from(sums, shift, p, span.last, estimate.FLOAT64)
+
+
+@helper
+def _only_needs_refining(found: Estimate, needs: Needs) -> bool:
+    return judge(found, needs) == Verdict.REFINE and not found.left_out
 
 
 @helper
@@ -110,24 +118,32 @@ def _write(found: Estimate, out: np.ndarray) -> None:
             out[k, j] = found.solution.coefficients[k, j]
 
 
-@entry(MATRIX, MATRIX, VECTOR, numba.typeof(COEFFICIENTS), RESULT)
-def solve_once(
-    X: np.ndarray, Y: np.ndarray, weights: np.ndarray, needs: Needs, out: np.ndarray
-) -> Unfinished | None:
-    span = span_of(X, Y, weights)
-    sums, shift = gram_of(span)
-    found = estimate_from(sums, shift, span.p, span.last, estimate.FLOAT64)
-    verdict = judge(found, needs)
-    if verdict == Verdict.ACCEPT:
-        _write(found, out)
-        return None
-    return Unfinished(found, span, verdict == Verdict.REFINE and not found.left_out)
-
-
-@kernel
-def finish(unfinished: Unfinished, needs: Needs, out: np.ndarray) -> bool:
-    found = unfinished.estimate
-    goal = Goal(LAST_DIGITS, needs.residual_tolerance)
-    converged = _refine_inline(unfinished.span, found.factor, found.solution, goal)
+@entry(*_ARGUMENTS)
+def _solve_unrefined(
+    X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool, needs: Needs, out: np.ndarray
+) -> Estimate | None:
+    found = _estimate_of(_span_of(X, Y, weights, intercept))
+    if judge(found, needs) != Verdict.ACCEPT:
+        return found
     _write(found, out)
-    return converged
+    return None
+
+
+@entry(*_ARGUMENTS)
+def solve_refined(
+    X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool, needs: Needs, out: np.ndarray
+) -> Estimate | None:
+    span = _span_of(X, Y, weights, intercept)
+    found = _estimate_of(span)
+    is_solved = judge(found, needs) == Verdict.ACCEPT
+    if _only_needs_refining(found, needs):
+        is_solved = _refine(span, found.factor, found.solution, Goal(LAST_DIGITS, needs.residual_tolerance))
+    if not is_solved:
+        return found
+    _write(found, out)
+    return None
+
+
+# The second call does all that the first does, to the same bits. It takes over when a problem first needs
+# refining, so that a program with only easy problems never compiles it.
+_call = _solve_unrefined

@@ -1,4 +1,5 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -108,3 +109,28 @@ def test_settings_that_a_stream_cannot_honour(rng):
         OLS().partial_fit(X, y).set_params(fit_intercept=False).partial_fit(X, y)
     with pytest.raises(AttributeError, match="partial_fit needs method='auto'"):
         OLS(method="qr").partial_fit(X, y)
+
+
+def test_threads_lose_no_chunk(rng):
+    X, y = easy(rng, 64_000, 3)
+    y += np.repeat(np.arange(64.0), 1000)
+    model = OLS()
+
+    def add_and_read(rows):
+        return model.partial_fit(X[rows], y[rows]).coef_
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(add_and_read, np.split(np.arange(64_000), 64)))
+    assert digits(coefficients(model), with_ones(X), y) >= 12
+
+
+@pytest.mark.parametrize("add", [OLS().fit, OLS().partial_fit])
+def test_too_many_columns_are_refused_at_once(add):
+    with pytest.raises(MemoryError, match="1,000,001 columns"):
+        add(np.broadcast_to(1.0, (2 * 10**6, 10**6)), np.broadcast_to(1.0, 2 * 10**6))
+
+
+def test_too_many_columns_on_dask_are_refused_at_once():
+    da = pytest.importorskip("dask.array")
+    with pytest.raises(MemoryError, match="1,000,000 columns"):
+        fastreg.ols(da.ones((10**7, 10**6), chunks=(10**6, -1)), da.ones(10**7, chunks=10**6))

@@ -1,6 +1,7 @@
 """Dense rows in memory or in a memory map, handed to the kernels a part at a time."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -42,10 +43,10 @@ class Part(NamedTuple):
 class Rows(LocalSource):
     """The user's own columns, read in place where the kernels know their dtypes.
 
-    A subclass that computes its values sets `in_place` to False, and overrides `values`.
+    A subclass that computes its values sets `is_computed`, and overrides `values`.
     """
 
-    in_place = True
+    is_computed = False
     may_shift = True  # whether to look for a constant column, which takes a sample from all over the rows
 
     def __init__(
@@ -54,13 +55,29 @@ class Rows(LocalSource):
         self.X, self.Y, self.weights, self.intercept = X, Y, weights, intercept
         self.count, self.p = X.shape[0], X.shape[1] + intercept
         self.width = self.p + Y.shape[1]
-        self.tables = [X, ones(self.count), Y] if intercept else [X, Y]
-        self._groups = [group for table in self.tables for group in table.groups]
-        if weights is not None:
-            self._groups.append(weights[:, None])
-        self.in_place = self.in_place and all(group.dtype in KINDS for group in self._groups)
-        if self.in_place:
-            self._layout = describe(self._groups)
+
+    # These wait until they are needed, since a small fit may never read its rows through this class.
+    @cached_property
+    def tables(self) -> list[Table]:
+        """X, any column of ones, and Y."""
+        has_ones = self.p > self.X.shape[1]
+        return [self.X, ones(self.count), self.Y] if has_ones else [self.X, self.Y]
+
+    @cached_property
+    def _stored(self) -> Part | None:
+        """All of the rows where they lie, unless they have to be computed or converted."""
+        groups = [group for table in self.tables for group in table.groups]
+        if self.weights is not None:
+            groups.append(self.weights[:, None])
+        if self.is_computed or not all(group.dtype in KINDS for group in groups):
+            return None
+        return Part(
+            Span(describe(groups), 0, self.count, self.p, self.width, self.weights is not None), groups
+        )
+
+    @property
+    def in_place(self) -> bool:
+        return self._stored is not None
 
     @property
     def observations(self) -> int:
@@ -81,8 +98,8 @@ class Rows(LocalSource):
     def part(self, first: int, last: int, step: int = 1) -> Part:
         """Rows that can be read in place come whole, whatever the step."""
         shape = self.p, self.width, self.weights is not None
-        if self.in_place:
-            return Part(Span(self._layout, first, last, *shape), self._groups)
+        if self._stored is not None:
+            return Part(Span(self._stored.span.layout, first, last, *shape), self._stored.owners)
         groups = self.values(first, last, step)
         if self.weights is not None:
             groups.append(self.weights[first:last:step, None])
@@ -189,7 +206,7 @@ class Rows(LocalSource):
 class ScaledRows(Rows):
     """Other rows, with each weighted column divided by a power of two."""
 
-    in_place = False
+    is_computed = True
 
     def __init__(self, rows: Rows, exponents: np.ndarray) -> None:
         half = rows.weight_exponent()

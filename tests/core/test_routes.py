@@ -1,0 +1,168 @@
+"""Each threshold of the router, from both sides: the route that is taken, and the digits that it gives."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracles import coefficients, conditioned, correlated, digits, easy, one_hot, with_ones
+
+import fastreg
+from fastreg import GLS, OLS
+from fastreg.catalog import exact
+
+pytestmark = pytest.mark.filterwarnings("ignore::fastreg.RankWarning")
+seeds = st.integers(0, 2**32).map(np.random.default_rng)
+
+
+def route(X, y, make=GLS, **options):
+    """GLS with no weights keeps no summary, so it takes the route of `ols`."""
+    return " > ".join(make(fit_intercept=False, **options).fit(X, y).route_)
+
+
+@pytest.mark.parametrize(
+    ("condition", "expected"),
+    [
+        (5, "float64"),
+        (300, "float64 > refinement"),
+        (1e5, "float64 > refinement"),
+        (3e6, "float64 > 30 digits"),
+        (1e10, "float64 > 30 digits > refinement"),
+    ],
+)
+def test_by_condition(condition, expected, rng):
+    assert route(*conditioned(rng, 2000, 8, condition)) == expected
+
+
+def test_a_residual_that_dwarfs_the_fit_needs_refinement(rng):
+    assert route(*conditioned(rng, 2000, 8, 1, residual=1e5)) == "float64 > refinement"
+
+
+@pytest.mark.parametrize(
+    ("n", "p", "condition", "expected"),
+    [
+        (30_000, 79, 3, "float64"),
+        (30_000, 80, 3, "float32 > refinement"),
+        (20_000, 80, 3, "float64"),
+        (30_000, 80, 100, "float32 > refinement"),
+        (30_000, 80, 3000, "float32 > float64 > refinement"),
+    ],
+)
+def test_float32_serves_many_well_conditioned_columns(n, p, condition, expected, rng):
+    X, y = conditioned(rng, n, p, condition)
+    assert route(X, y) == expected
+    assert digits(fastreg.ols(X, y), X, y) >= 12
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1e25])
+def test_float32_gives_way_outside_its_range(unit, rng):
+    X, y = easy(rng, 30_000, 80)
+    b = fastreg.ols(X, y)
+    X[:, 0] *= unit
+    assert route(X, y).endswith("float64")
+    assert fastreg.ols(X, y)[0] * unit == pytest.approx(b[0], rel=1e-11)
+
+
+def test_dependent_columns(rng):
+    X, y = one_hot(rng, 2000, 10)
+    assert route(with_ones(X), y) == "float64 > refinement > least norm"
+    nearly = np.column_stack([X, X[:, -1] + 1e-9 * rng.normal(size=2000)])
+    assert route(nearly, y).startswith("float64 > refinement > 30 digits")
+    assert digits(fastreg.ols(nearly, y), nearly, y) >= 12
+    low_rank = rng.normal(size=(2000, 30)) @ rng.normal(size=(30, 60))
+    assert route(low_rank, y) == "float64 > 30 digits > least norm"
+
+
+def test_a_column_whose_squares_underflow_is_not_a_column_of_zeros(rng):
+    X, y = easy(rng, 2000)
+    assert route(X * [0, 1, 1, 1], y) == "float64 > refinement > least norm"
+    assert fastreg.ols(X * [1e-200, 1, 1, 1], y)[0] * 1e-200 == pytest.approx(fastreg.ols(X, y)[0], rel=1e-11)
+
+
+def test_more_columns_than_rows(rng):
+    X, y = easy(rng, 20, 50)
+    assert route(X, y) == "row Gram"
+    X[0] = X[1]
+    assert route(X, y) == "row Gram > pivoted QR > 30 digits > refinement > least norm"
+
+
+@pytest.mark.parametrize(
+    ("n", "condition", "expected"),
+    [
+        (256, 3, "30 digits > refinement"),
+        (257, 3, "float64"),
+        (2000, 300, "float64 > refinement"),
+        (2000, 1e4, "float64 > 30 digits > refinement"),
+    ],
+)
+def test_standard_errors_keep_eight_digits(n, condition, expected, rng):
+    X, y = conditioned(rng, n, 5, condition)
+    assert route(X, y, stderr=True) == expected
+    root = np.linalg.inv(np.linalg.qr(X, mode="r"))
+    errors = np.linalg.norm(root, axis=1) * np.sqrt(exact.solve(X, y).mse * n / (n - 5))
+    assert GLS(fit_intercept=False, stderr=True).fit(X, y).stderr_ == pytest.approx(errors, rel=1e-9)
+
+
+def test_a_summary_is_float64_only_if_later_rows_keep_their_digits(rng):
+    assert route(*conditioned(rng, 20_000, 8, 100), OLS) == "float64 > refinement"
+    assert route(*conditioned(rng, 20_000, 8, 1e4), OLS) == "float64 > refinement > 30 digits"
+
+
+def awkward(rng, kind, n, p, condition, residual):
+    X, y = conditioned(rng, n, p, condition, residual)
+    X += X.std() * rng.normal(size=p) * rng.choice([0, 10, 1000])
+    if kind == "whole numbers":
+        X = np.rint(X * 100 * condition / X.std(axis=0))
+    elif kind == "few values":
+        X = np.rint(X * 3 * condition / X.std(axis=0)) * 0.1
+    elif kind == "repeated":
+        X, y = np.resize(X[:64], X.shape), np.resize(y[:64], n)
+    elif kind == "sorted":
+        X, y = X[np.argsort(y)], np.sort(y)
+    elif kind == "misleading sample":  # the rows that the shift is taken from
+        X[:: n // 122 * 2 + 1, : p // 2 + 1] = 1000 * np.abs(X).max()
+    return X, y
+
+
+kinds = st.sampled_from(["plain", "whole numbers", "few values", "repeated", "sorted", "misleading sample"])
+
+
+@given(seeds, kinds, st.integers(2, 12), st.floats(0, 6), st.sampled_from([0, 1, 1e4]), st.booleans())
+def test_twelve_digits_around_every_float64_threshold(rng, kind, p, power, residual, weighted):
+    X, y = awkward(rng, kind, 3000, p, 10**power, residual)
+    X, weights = with_ones(X), rng.lognormal(size=3000) if weighted else None
+    if exact.solve(X, y).basis.condition < 1e10 and len(exact.solve(X, y).basis.kept) > p:
+        assert digits(fastreg.gls(X, y, weights), X, y, weights) >= 12
+
+
+@pytest.mark.slow
+@given(seeds, kinds.filter("repeated".__ne__), st.floats(0, 3), st.sampled_from([0, 1, 1e4]))
+def test_twelve_digits_around_the_float32_threshold(rng, kind, power, residual):
+    X, y = awkward(rng, kind, 26_000, 82, 10**power, residual)
+    X = with_ones(X)
+    assert digits(fastreg.ols(X, y), X, y) >= 12
+
+
+@given(seeds, kinds, st.integers(2, 12), st.floats(0, 4), st.sampled_from([0.01, 1, 30]))
+def test_later_rows_that_follow_another_law_keep_twelve_digits(rng, kind, p, power, later):
+    X, y = awkward(rng, kind, 4000, p, 10**power, 1)
+    y[2000:] = y[2000:].std() * (X[2000:] - X.mean(axis=0)) @ (rng.normal(size=p) / X.std(axis=0))
+    weights = np.repeat([1, later], 2000)
+    model = OLS().fit(X[:2000], y[:2000]).partial_fit(X[2000:], y[2000:], weights[2000:])
+    if model.rank_ == p:
+        assert digits(coefficients(model), with_ones(X), y, weights) >= 12
+
+
+@pytest.mark.parametrize("make", [correlated, one_hot])
+@pytest.mark.parametrize("p", [8, 20, 61])
+@pytest.mark.parametrize("order", "CF")
+def test_the_data_that_people_have_needs_no_30_digits(make, p, order, rng):
+    X, y = make(rng, 30_003, p)
+    X = np.asarray(X, order=order)
+    model = OLS().fit(X[:20_001], y[:20_001])
+    assert "30 digits" not in model.route_
+    whole = OLS(stderr=False).partial_fit(X[:100], y[:100]).partial_fit(X[100:], y[100:])
+    model.partial_fit(X[20_001:], y[20_001:])
+    best = exact.solve(with_ones(X), y)
+    for each in (model, whole, OLS().fit(X, y)):
+        assert each.predict(X) == pytest.approx(with_ones(X) @ best.coefficients, abs=1e-10 * np.abs(y).max())
+        assert each.rank_ == len(best.basis.kept) - 1
