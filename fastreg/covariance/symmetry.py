@@ -33,16 +33,16 @@ def refuse_asymmetric(name: str, row: int, column: int, entry: float, mirror: fl
 
 
 def require_symmetric(
-    table: Table, values: np.ndarray, scales: np.ndarray, upper: np.ndarray = _NO_OUTPUT
+    table: Table, values: np.ndarray, scales: np.ndarray, lower: np.ndarray = _NO_OUTPUT
 ) -> None:
     """Refuse a table that is not finite or not symmetric. `values` are its entries, or their transpose.
 
-    If `upper` is given, its upper triangle gets that of the symmetric part.
+    If `lower` is given, its lower triangle gets that of the symmetric part.
     """
     size = len(values)
 
     def part(first: int, last: int) -> list[tuple[int, int]]:
-        is_symmetric, row, column = _compare(values, scales, first, last, upper)
+        is_symmetric, row, column = _compare(values, scales, first, last, lower)
         return [] if is_symmetric else [(row, column)]
 
     for row, column in reduce_parts(part, size, max(_TILE, _PART_CELLS // size), list.__add__):
@@ -53,16 +53,16 @@ def require_symmetric(
 
 @kernel
 def _compare(
-    matrix: np.ndarray, scales: np.ndarray, first: int, last: int, upper: np.ndarray
+    matrix: np.ndarray, scales: np.ndarray, first: int, last: int, lower: np.ndarray
 ) -> tuple[bool, int, np.intp]:
-    """Whether rows `first` to `last` of the upper triangle match their mirror images, and if not, where."""
-    for left in range(first, len(matrix), _TILE):
+    """Whether rows `first` to `last` of the lower triangle match their mirror images, and if not, where."""
+    for left in range(0, last, _TILE):
         for i in range(first, last):
             # An unsigned index spares each access numba's test for a negative one.
-            for j in range(np.uintp(max(i, left)), np.uintp(min(left + _TILE, len(matrix)))):
+            for j in range(np.uintp(left), np.uintp(min(left + _TILE, i + 1))):
                 entry, mirror = np.float64(matrix[i, j]), np.float64(matrix[j, i])
                 if not are_mirrored(entry, mirror, scales[i], scales[j]):
                     return False, i, np.intp(j)
-                if len(upper):
-                    upper[i, j] = entry / 2 + mirror / 2
+                if len(lower):
+                    lower[i, j] = entry / 2 + mirror / 2
     return True, 0, np.intp(0)

@@ -3,6 +3,7 @@
 `scipy.linalg.solve_toeplitz` repeats the recursion for each column, and cannot tell an indefinite matrix.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from fastreg.threads import thread_count
 
 _NEGLIGIBLE = 1e-40  # smaller correlations change nothing, and would decay into slow subnormal numbers
 _WORK_PER_CALL = 1 << 28  # Ctrl-C is noticed between calls
-_STRIP = 64  # rows of L⁻¹ that are applied at once
 _NAME = "the covariance in first_column"
 
 
@@ -52,16 +52,12 @@ class Toeplitz(Covariance):
 
     def whiten(self, values: np.ndarray) -> np.ndarray:
         """Row t of L⁻¹ is the filter of order t, so this costs N² for each column."""
-        recursion, white = _Durbin(self._column), np.empty_like(values)
-        for first in range(0, len(values), _STRIP):
-            last = min(first + _STRIP, len(values))
-            strip = np.zeros((last - first, last))
-            for t in range(first, last):
-                recursion.raise_to(t)
-                deviation = (recursion.unexplained * self._column[0]) ** 0.5
-                strip[t - first, : t + 1] = recursion.filter[t::-1] / deviation
-            white[first:last] = strip @ values[:last]
-        return white
+        recursion, backwards = _Durbin(self._column), values[::-1].T.copy()
+        step = _WORK_PER_CALL // values.size + 1
+        for first in range(0, len(values), step):
+            recursion.whiten(backwards, values[first : first + step], first)
+        values /= self._column[0] ** 0.5
+        return values
 
     def split_inverse(self, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """A'v and B'v for each row v, where the inverse is AA' - BB' by Gohberg and Semencul's formula.
@@ -102,6 +98,11 @@ class _Durbin:
         if not self.unexplained > MIN_PIVOT:
             refuse_indefinite(_NAME, self.order)
 
+    def whiten(self, backwards: np.ndarray, white: np.ndarray, first: int) -> None:
+        """Fill `white` with the whitened rows from `first`. `backwards` holds each column, last row first."""
+        self.unexplained = _whiten(self._backwards, self.filter, self.unexplained, backwards, white, first)
+        self.order = first + len(white) - 1
+
 
 @summing_kernel
 def _raise(
@@ -125,3 +126,23 @@ def _raise(
         if not unexplained > MIN_PIVOT:
             return order, unexplained
     return wanted, unexplained
+
+
+@summing_kernel
+def _whiten(
+    correlations: np.ndarray,
+    taps: np.ndarray,
+    unexplained: float,
+    backwards: np.ndarray,
+    white: np.ndarray,
+    first: int,
+) -> float:
+    for t in range(first, first + len(white)):
+        unexplained = _raise(correlations, taps, unexplained, max(t - 1, 0), t)[1]
+        scale = 1 / math.sqrt(unexplained)
+        for j in range(len(backwards)):
+            past, total = backwards[j, backwards.shape[1] - 1 - t :], 0.0
+            for lag in range(t + 1):
+                total += taps[lag] * past[lag]
+            white[t - first, j] = total * scale
+    return unexplained

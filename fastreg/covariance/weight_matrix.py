@@ -91,11 +91,10 @@ class DenseWeights(WeightMatrix):
 
     def __init__(self, table: Table) -> None:
         self.table, values = table, table.groups[0]
-        if not (len(table.groups) == 1 and values.dtype in KINDS and values.itemsize in values.strides):
+        if len(table.groups) > 1 or values.dtype not in KINDS:
             inputs.require_memory(8 * len(values) ** 2, f"converting {table.name} to float64")
             values = table.dense()
-            values = values if values.flags.forc else values.copy()
-        self.values = values if values.strides[1] == values.itemsize else values.T  # each row is contiguous
+        self.values = values.T if values.flags.f_contiguous else values  # the same, if it is symmetric
         super().__init__(values.diagonal().astype(FLOAT64), table.groups[0].dtype)
 
     def require_symmetric(self) -> None:

@@ -11,17 +11,19 @@ import numpy as np
 from numba import boolean, float64
 
 from fastreg import inputs
-from fastreg.covariance import AR, Banded, BlockDiagonal
+from fastreg.covariance import AR
+from fastreg.covariance.base import Covariance
+from fastreg.covariance.dense import Dense
 from fastreg.covariance.weight_matrix import ROUNDED_SUM, SparseWeights
 from fastreg.inputs import FLOAT64
-from fastreg.kernels.jit import RESULT, entry, helper
+from fastreg.kernels.jit import RESULT, VECTOR, entry, helper
 from fastreg.solver import small
-from fastreg.solver.sources.generalised import blocks, cancellation, columns, projection, whitened
+from fastreg.solver.sources.generalised import cancellation, columns, projection, whitened
 from fastreg.solver.sources.generalised.dense_form import dense_sums
 from fastreg.solver.sources.generalised.sparse_form import sparse_sums
 
 _MAX_CELLS = 1 << 17  # of X; a larger problem gains little, and would lose more if the short cut failed
-_MAX_DENSE_ROWS = 1024
+_MAX_WEIGHT_ROWS, _MAX_COVARIANCE_ROWS = 2048, 512  # of a dense matrix
 _MAX_OFFSET = 1e3  # over the spread; the rotations below round a column by a share of its offset
 _NO_SIZES = np.empty(0)
 _VALUES = float64[::1]
@@ -38,16 +40,17 @@ def try_arrays(X: Any, y: Any, weights: Any, covariance: Any) -> np.ndarray | No
 
     if weights is None and isinstance(covariance, AR):
         cross, target_squares = whitened.stream()(X, Y, shift, has_ones, *covariance.filters, 0)
-    elif weights is None and isinstance(covariance, Banded | BlockDiagonal) and covariance.size == rows:
-        white = covariance.whiten(columns.small_copy()(X, Y, shift, has_ones))
-        cross, target_squares, _ = blocks.products_of_block(white, p, width)
-    elif covariance is None and _is_small_square(weights, rows):
+    elif weights is None and (factored := _factored(covariance, rows)):
+        V = columns.small_copy()(X, Y, shift, has_ones)
+        cross, target_squares, _ = whitened.products_of_block(factored, V, p, width)
+    elif covariance is None and rows <= _MAX_WEIGHT_ROWS and _is_plain_square(weights, rows):
         V, W = (
             columns.small_copy()(X, Y, shift, has_ones),
             weights if weights.flags.c_contiguous else weights.T,
         )
-        cross, target_squares, sizes, is_symmetric = dense_sums(W, W.diagonal(), V, p, width)
-        if not is_symmetric:
+        diagonal = W.diagonal()
+        cross, target_squares, sizes, looks_symmetric = dense_sums(W, diagonal, V, p, width)
+        if not (looks_symmetric and _are_positive()(diagonal)):
             return None
     elif covariance is None and inputs.is_sparse(weights) and weights.shape == (rows, rows):
         matrix = SparseWeights("weights", weights)
@@ -63,9 +66,23 @@ def try_arrays(X: Any, y: Any, weights: Any, covariance: Any) -> np.ndarray | No
     return b if _solve()(cross, target_squares, sizes, shift, has_ones, b) else None
 
 
-def _is_small_square(W: Any, rows: int) -> bool:
-    is_plain = type(W) is np.ndarray and W.dtype is FLOAT64 and W.shape == (rows, rows) and W.flags.forc
-    return is_plain and rows <= _MAX_DENSE_ROWS
+def _factored(covariance: Any, rows: int) -> Covariance | None:
+    if rows <= _MAX_COVARIANCE_ROWS and _is_plain_square(covariance, rows):
+        return Dense.of("covariance", covariance)
+    is_usable = isinstance(covariance, Covariance) and covariance.size == rows
+    return covariance if is_usable and not whitened.needs_transforms(covariance) else None
+
+
+def _is_plain_square(W: Any, rows: int) -> bool:
+    return type(W) is np.ndarray and W.dtype is FLOAT64 and W.shape == (rows, rows) and W.flags.forc
+
+
+@entry(VECTOR)
+def _are_positive(values: np.ndarray) -> bool:
+    are_positive = True
+    for value in values:
+        are_positive &= value > 0
+    return are_positive
 
 
 @entry(RESULT, _VALUES, _VALUES, _VALUES, boolean, _VALUES)

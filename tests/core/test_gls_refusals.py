@@ -154,7 +154,7 @@ def test_one_large_variance_does_not_excuse_a_half_filled_matrix(pose, p, large,
     X, y = easy(rng, 60, p)
     S = scipy.linalg.toeplitz(0.45 ** np.arange(60))
     S[0, 0] = large
-    with pytest.raises(ValueError, match=r"is not symmetric: it holds 0 at row ., column ., but 0.45 at"):
+    with pytest.raises(ValueError, match=r"is not symmetric: it holds 0(.45)? at row ., column ., but 0"):
         fastreg.gls(X, y, **pose(np.tril(S)))
 
 

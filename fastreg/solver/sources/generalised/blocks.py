@@ -12,7 +12,6 @@ from fastreg.kernels import simd
 from fastreg.kernels.jit import allocating_helper, helper, inline, kernel
 from fastreg.kernels.panel import round_up
 from fastreg.kernels.simd import LANES
-from fastreg.solver.sources.rows import THREADED_WORK
 from fastreg.threads import reduce_parts
 
 RUN_ROWS = 128  # are summed in registers; short runs stay in cache, and keep rounding errors from piling up
@@ -20,7 +19,9 @@ RUN_ROWS = 128  # are summed in registers; short runs stay in cache, and keep ro
 Trio = tuple[simd.Vector, simd.Vector, simd.Vector]
 
 _HEIGHT = 4  # of a tile of sums
-_SPARE_ROWS = LANES  # for a tile to overhang into
+TRIO = 3 * LANES  # columns
+_SPARE_ROWS = TRIO // _HEIGHT  # for a trio to overhang into, however narrow the block
+_THREADED_WORK = 4e6  # multiplications; with fewer, waking a thread costs more than it saves
 _MAX_PART_ROWS = 1 << 15
 _index = np.uintp  # spares each access numba's test for a negative index
 
@@ -47,11 +48,22 @@ def new_scratch(rows: int, width: int) -> np.ndarray:
 @allocating_helper
 def new_sums(height: int, width: int) -> np.ndarray:
     """Zeros, with room for whole tiles."""
-    return np.zeros((round_up(height, _HEIGHT), round_up(width, _HEIGHT) + 2 * LANES))
+    return np.zeros((round_up(height, _HEIGHT), round_up(width, _HEIGHT) + TRIO))
 
 
 @inline
-def _plus_multiple(totals: Trio, factor: float, vectors: Trio) -> Trio:
+def zero_trio() -> Trio:
+    zero = simd.splat(0.0)
+    return zero, zero, zero
+
+
+@inline
+def load_trio(block: np.ndarray, row: int, j: int) -> Trio:
+    return simd.load(block, row, j), simd.load(block, row, j + LANES), simd.load(block, row, j + 2 * LANES)
+
+
+@inline
+def plus_multiple(totals: Trio, factor: float, vectors: Trio) -> Trio:
     factors = simd.splat(factor)
     return (
         simd.multiply_add(factors, vectors[0], totals[0]),
@@ -68,38 +80,45 @@ def _add_to_row(sums: np.ndarray, i: int, j: int, totals: Trio, vectors: int) ->
 
 @inline
 def _add_tile(
-    sums: np.ndarray, A: np.ndarray, i: int, B: np.ndarray, j: int, rows: int, vectors: int
+    sums: np.ndarray, A: np.ndarray, i: int, B: np.ndarray, left: int, j: int, rows: int, vectors: int
 ) -> None:
     """Four of A's columns, against two or three vectors of B's. The compiler drops the third if it is not stored."""
-    zero = simd.splat(0.0)
-    first = second = third = fourth = (zero, zero, zero)
+    first = second = third = fourth = zero_trio()
     for row in range(rows):
-        values = simd.load(B, row, j), simd.load(B, row, j + LANES), simd.load(B, row, j + 2 * LANES)
-        first = _plus_multiple(first, A[row, _index(i)], values)
-        second = _plus_multiple(second, A[row, _index(i + 1)], values)
-        third = _plus_multiple(third, A[row, _index(i + 2)], values)
-        fourth = _plus_multiple(fourth, A[row, _index(i + 3)], values)
+        values = load_trio(B, row, left + j)
+        first = plus_multiple(first, A[row, _index(i)], values)
+        second = plus_multiple(second, A[row, _index(i + 1)], values)
+        third = plus_multiple(third, A[row, _index(i + 2)], values)
+        fourth = plus_multiple(fourth, A[row, _index(i + 3)], values)
     _add_to_row(sums, i, j, first, vectors)
     _add_to_row(sums, i + 1, j, second, vectors)
     _add_to_row(sums, i + 2, j, third, vectors)
     _add_to_row(sums, i + 3, j, fourth, vectors)
 
 
-@helper
-def add_cross_products(
-    sums: np.ndarray, A: np.ndarray, B: np.ndarray, rows: int, height: int, width: int, upper: bool
+@inline
+def _add_row_of_tiles(
+    sums: np.ndarray, A: np.ndarray, i: int, B: np.ndarray, left: int, rows: int, first: int, last: int
 ) -> None:
-    """sums += A[:rows, :height].T @ B[:rows, :width], for blocks. If `upper`, only from the diagonal rightwards."""
+    """They overhang by under two vectors, and not at all on a whole number of pairs of vectors."""
+    j = first
+    while j < last:
+        vectors_left = round_up(last - j, LANES) // LANES
+        if vectors_left == 3 or vectors_left > 4:
+            _add_tile(sums, A, i, B, left, j, rows, 3)
+            j += 3 * LANES
+        else:
+            _add_tile(sums, A, i, B, left, j, rows, 2)
+            j += 2 * LANES
+
+
+@helper
+def add_tiles(
+    sums: np.ndarray, A: np.ndarray, B: np.ndarray, left: int, rows: int, height: int, first: int, last: int
+) -> None:
+    """sums[:height, first:last] += A[:rows, :height].T @ B[:rows, left + first : left + last], for a block A."""
     for i in range(0, height, _HEIGHT):
-        j = i if upper else 0
-        while j < width:
-            vectors_left = round_up(width - j, LANES) // LANES
-            if vectors_left == 3 or vectors_left > 4:
-                _add_tile(sums, A, i, B, j, rows, 3)
-                j += 3 * LANES
-            else:
-                _add_tile(sums, A, i, B, j, rows, 2)
-                j += 2 * LANES
+        _add_row_of_tiles(sums, A, i, B, left, rows, first, last)
 
 
 @helper
@@ -108,7 +127,8 @@ def add_run(
 ) -> None:
     """Add the products of the first rows of two blocks, where A'B is symmetric once all rows are in."""
     width, covered = p + len(target_squares), round_up(p, _HEIGHT)
-    add_cross_products(cross, A, B, rows, p, width, True)
+    for i in range(0, p, _HEIGHT):
+        _add_row_of_tiles(cross, A, i, B, 0, rows, i, width)
     for j in range(p, min(covered, width)):  # the last tiles reach these targets too
         target_squares[j - p] = cross[j, j]
     for j in range(covered, width, LANES):
@@ -121,7 +141,7 @@ def add_run(
 
 def part_rows(count: int, work: float, p: int) -> int:
     """How many rows a thread takes at a time, given the multiplications for one. No count of threads changes it."""
-    pairs = int(min(count * work / THREADED_WORK, count / (8 * p), 8))
+    pairs = int(min(count * work / _THREADED_WORK, count / (8 * p), 8))
     if not pairs:
         return min(count, _MAX_PART_ROWS)
     return min(count // (2 * pairs) + 1, _MAX_PART_ROWS)
@@ -134,15 +154,15 @@ def add_sums(total: tuple[np.ndarray, ...], other: tuple[np.ndarray, ...]) -> tu
     return total
 
 
-def products_of_block(block: np.ndarray, p: int, width: int) -> Products:
+def own_products(block: np.ndarray, p: int, width: int) -> Products:
     def part(first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
-        return _own_products(block[first:last], p, width)
+        return _sum_own_products(block[first:last], p, width)
 
     return Products(*reduce_parts(part, len(block), part_rows(len(block), (p + 16) * width, p), add_sums))
 
 
 @kernel
-def _own_products(block: np.ndarray, p: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _sum_own_products(block: np.ndarray, p: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     cross, target_squares = new_sums(p, width), np.zeros(width - p)
     for top in range(0, len(block), RUN_ROWS):
         add_run(cross, target_squares, block[top:], block[top:], min(RUN_ROWS, len(block) - top), p)

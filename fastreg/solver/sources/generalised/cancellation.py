@@ -13,7 +13,7 @@ from fastreg.covariance.weight_matrix import WeightMatrix
 from fastreg.kernels import simd
 from fastreg.kernels.jit import helper, kernel
 from fastreg.kernels.simd import LANES
-from fastreg.solver.sources.generalised.blocks import Products
+from fastreg.solver.sources.generalised.blocks import TRIO, Products, load_trio, zero_trio
 from fastreg.solver.sources.generalised.columns import Columns
 
 HARMLESS = 1e4  # a cancellation that is not worth another pass
@@ -25,13 +25,15 @@ _MIN_SIZE = 1e-290  # the terms of a smaller sum may have underflowed
 @helper
 def add_diagonal_squares(sizes: np.ndarray, V: np.ndarray, diagonal: np.ndarray) -> None:
     """sizes += diagonal @ V², for the first rows of a block."""
-    for j in range(0, len(sizes), LANES):
-        total = simd.splat(0.0)
+    for j in range(0, len(sizes), TRIO):
+        first, second, third = zero_trio()
         for row in range(len(diagonal)):
-            values = simd.load(V, row, j)
-            total = total + simd.splat(diagonal[row]) * values * values
-        for k in range(j, min(j + LANES, len(sizes))):
-            sizes[k] += simd.lane(total, k - j)
+            weight, values = simd.splat(diagonal[row]), load_trio(V, row, j)
+            first = simd.multiply_add(weight * values[0], values[0], first)
+            second = simd.multiply_add(weight * values[1], values[1], second)
+            third = simd.multiply_add(weight * values[2], values[2], third)
+        for k in range(min(TRIO, len(sizes) - j)):
+            sizes[j + k] += simd.lane((first, second, third)[k // LANES], k % LANES)
 
 
 def assessed(

@@ -1,206 +1,205 @@
 """V'WV for a dense W, in one read of it, which also checks it.
 
-With a few columns the read is all that counts, so W is streamed row by row. With more, each entry is first added
-to its mirror image. That is a slower way to read W, but halves the multiplications.
+Only the lower triangle is multiplied by V, which halves the work. The upper one is multiplied by a single random
+vector, the probe. That is enough to tell whether the two triangles would give the same products.
 """
 
 import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import float64, intp, types
+from numba import boolean, float64, intp, types
 
 from fastreg.covariance.symmetry import MAX_ASYMMETRY
 from fastreg.covariance.weight_matrix import DenseWeights
 from fastreg.inputs import FLOAT64
 from fastreg.kernels import simd
-from fastreg.kernels.jit import RESULT, VECTOR, entry, helper, inline
-from fastreg.kernels.panel import KINDS, round_down, round_up
+from fastreg.kernels.jit import RESULT, VECTOR, entry, helper
+from fastreg.kernels.panel import round_down, round_up
+from fastreg.kernels.products import dot
 from fastreg.kernels.simd import LANES
 from fastreg.solver.sources.generalised import blocks, cancellation
-from fastreg.solver.sources.generalised.blocks import Products
+from fastreg.solver.sources.generalised.blocks import RUN_ROWS, Products
 from fastreg.solver.sources.generalised.columns import Columns
 from fastreg.threads import reduce_parts
 
-_MAX_STREAMED_WIDTH = 8
-_STREAMS = 8  # rows of W that are read side by side
-_STRIP = 96  # columns of W that are folded together
-_TILE = 32  # rows of a strip, which stay in the nearest cache
-_PER_LINE = simd.CACHE_LINE // 8
-_PART_WORK = 2e6
-_FAINT = 1e-4
-_MIN_SQUARABLE = 1e-140
+_SQUARE = (
+    16  # the side of the squares on the diagonal, which belong to neither triangle; a multiple of any tile
+)
+# Memory is faster in fewer rows at once. That counts if V is narrow, and W is too large for the cache.
+_NARROW, _MAX_CACHED_ROWS = 12, 1500
+_READ_WORK = 3  # reading an entry takes as long as this many multiplications
+_PART_WORK = 4e6
+_MAX_PART_WORK = 2e9  # Ctrl-C is noticed between parts
+_MAX_CONVERTED_WORK = 1e7
+_ROUNDING_GAP = 2e-15  # between the triangles' products: no more than the products' own rounding errors
+_FAINT = 1e-4  # of the gap that one entry just over the limit of asymmetry would cause
 _CONTIGUOUS = types.Array(float64, 2, "C", readonly=True)
-
-# A matrix whose symmetric part is V'WV; the sums of squares under W's diagonal; the squared gaps from mirror images.
-Share = tuple[np.ndarray, np.ndarray, float]
+_VALUES = float64[::1]
 
 
 class Sums(NamedTuple):
     cross: np.ndarray
     target_squares: np.ndarray
     sizes: np.ndarray  # the columns' sums of squares under W's diagonal
-    is_symmetric: bool  # if not, W must be read again to tell
+    looks_symmetric: bool  # if not, W must be read again to tell whether it is finite and symmetric
 
 
 def dense_products(W: DenseWeights, columns: Columns) -> Products:
     sums = dense_sums(W.values, W.diagonal, columns.copy(), columns.p, columns.width)
-    if not sums.is_symmetric:
+    if not sums.looks_symmetric:
         W.require_symmetric()
     return cancellation.assessed(W, columns, sums.cross, sums.target_squares, sums.sizes)
 
 
 def dense_sums(W: np.ndarray, diagonal: np.ndarray, V: np.ndarray, p: int, width: int) -> Sums:
-    """For a block V, and a W whose rows are contiguous."""
+    """For a block V, and the symmetric part of W."""
+    lower, sizes, gaps = _triangle(W, diagonal, V, width, True)
+    gap = _relative_gap()(gaps, sizes, len(W))
+    upper = lower if gap <= _ROUNDING_GAP else _triangle(W, diagonal, V, width, False)[0]
+    return Sums(*_join()(lower, upper, p, width), sizes, gap <= _FAINT * MAX_ASYMMETRY / len(W))
+
+
+def _triangle(
+    W: np.ndarray, diagonal: np.ndarray, V: np.ndarray, width: int, is_lower: bool
+) -> tuple[np.ndarray, ...]:
     size = len(W)
-    is_streamed = width <= _MAX_STREAMED_WIDTH and W.dtype is FLOAT64 and W.flags.c_contiguous
+    in_place, work = W.dtype is FLOAT64 and W.flags.c_contiguous, size * size * (width / 2 + _READ_WORK)
+    if in_place and work < 2 * _PART_WORK:
+        return _band()(W, 0, diagonal, V, width, is_lower)
 
-    def part(first: int, last: int) -> Share:
-        if is_streamed:
-            return _stream()(W, diagonal, V, width, first, last)
-        return _fold()(W.ctypes.data, W.strides[0], KINDS[W.dtype], diagonal, V, width, first, last)
+    # Each band ends with a product that is as long as a row of W, so there are few.
+    pairs = max(1, int(min(work / _PART_WORK / 2, size / width / 16, 4)))
+    count = max(2 * pairs, math.ceil(work / (_MAX_PART_WORK if in_place else _MAX_CONVERTED_WORK)))
+    edges = [round_up(int(size * _share_of_rows(k / count, width)), _SQUARE) for k in range(count)] + [size]
 
-    work = size * (width + 8)  # for each row of W
-    step = size if size * work < 2 * _PART_WORK else _part_size(size, work)
-    return Sums(*_conclude()(*reduce_parts(part, size, step, _merge), diagonal, p, is_streamed))
+    def part(index: int, _next: int) -> tuple[np.ndarray, ...]:
+        first = min(edges[index], size)
+        rows = W[first : edges[index + 1]]
+        if not in_place:
+            converted = blocks.new_block(len(rows), size)
+            converted[:, :size] = rows
+            rows = converted
+        return _band()(rows, first, diagonal, V, width, is_lower)
+
+    return reduce_parts(part, count, 1, blocks.add_sums)
 
 
-def _part_size(size: int, work: int) -> int:
-    """Each part has a cost of its own, so there are few, unless Ctrl-C would then have to wait."""
-    parts = max(min(size * work / _PART_WORK, 16), size * work / 1e9)
-    return round_up(int(size / parts) + 1, _STRIP)
-
-
-def _merge(total: Share, other: Share) -> Share:
-    half, sizes = blocks.add_sums(total[:2], other[:2])
-    return half, sizes, total[2] + other[2]
+def _share_of_rows(share_of_work: float, width: int) -> float:
+    """A row costs its read, and a product that grows with its distance from the top."""
+    work = share_of_work * (width / 2 + _READ_WORK)
+    return (math.sqrt(_READ_WORK**2 + 2 * width * work) - _READ_WORK) / width
 
 
 @helper
-def _add_strip(
-    sums: np.ndarray,
-    V: np.ndarray,
-    image: np.ndarray,
-    first: int,
-    count: int,
-    width: int,
-    scratch: np.ndarray,
+def _fill_probe(diagonal: np.ndarray, probe: np.ndarray) -> None:
+    """Random numbers, scaled so that the units of a row do not matter. They are the same in every call."""
+    state = 1
+    for i in range(len(diagonal)):
+        state = (state * 1103515245 + 12345) % 2**31
+        uniform = state / 2**30 - 1
+        probe[i] = uniform / math.sqrt(diagonal[i]) if diagonal[i] > 0 else 0.0
+
+
+@helper
+def _add_probed(
+    probed: np.ndarray, probe: np.ndarray, B: np.ndarray, left: int, first: int, last: int
 ) -> None:
-    """sums += V[:count].T @ image[:, first : first + count].T"""
-    for i in range(count):
-        for k in range(width):
-            scratch[i, k] = image[k, np.uintp(first + i)]
-    blocks.add_cross_products(sums, V, scratch, count, width, width, False)
+    """probed[0, first:last] += probe @ B[: len(probe), left + first : left + last]"""
+    whole = first + round_down(last - first, 2 * LANES)
+    for j in range(first, whole, 2 * LANES):
+        total, next_total = simd.load(probed, 0, j), simd.load(probed, 0, j + LANES)
+        for row in range(len(probe)):
+            factor = simd.splat(probe[row])
+            total = simd.multiply_add(factor, simd.load(B, row, left + j), total)
+            next_total = simd.multiply_add(factor, simd.load(B, row, left + j + LANES), next_total)
+        simd.store(probed, 0, j, total)
+        simd.store(probed, 0, j + LANES, next_total)
+    for j in range(whole, last):
+        rest = 0.0
+        for row in range(len(probe)):
+            rest += probe[row] * B[row, np.uintp(left + j)]
+        probed[0, j] += rest
 
 
-@entry(_CONTIGUOUS, VECTOR, RESULT, intp, intp, intp)
-def _stream(W: np.ndarray, diagonal: np.ndarray, V: np.ndarray, width: int, first: int, last: int) -> Share:
-    """The share of rows `first` to `last` of W."""
-    size = len(W)
-    sums, sizes, image = blocks.new_sums(width, width), np.zeros(width), blocks.new_sums(width, size)
-    # A tile reads up to two vectors past the end of a row, so W's last rows are copied to a block.
-    inside = min(last, max(first, size - 1 - 2 * LANES // size))
-    for top in range(first, inside, _STREAMS):
-        blocks.add_cross_products(image, V[top:], W[top:], min(_STREAMS, inside - top), width, size, False)
-    if inside < last:
-        rest = blocks.new_scratch(last - inside, size)
-        for row in range(inside, last):
-            for j in range(size):
-                rest[row - inside, j] = W[row, j]
-        blocks.add_cross_products(image, V[inside:], rest, last - inside, width, size, False)
-    scratch = blocks.new_scratch(_STRIP, width)
-    for left in range(0, size, _STRIP):
-        _add_strip(sums, V[left:], image, left, min(_STRIP, size - left), width, scratch)
-    cancellation.add_diagonal_squares(sizes, V[first:], diagonal[first:last])
-    return sums, sizes, 0.0
-
-
-@inline
-def _fold_tile(
-    address: int, stride: int, kind: int, top: int, rows: int, left: int, columns: int, tile: np.ndarray
-) -> float:
-    """tile[j, i] = W[top + j, left + i] + W[left + i, top + j]. Returns the sum of the pairs' squared gaps."""
-    size = 4 if kind == simd.FLOAT32 else 8
-    below, above = address + top * stride + left * size, address + left * stride + top * size
-    whole_rows, whole_columns = round_down(rows, 2), round_down(columns, LANES)
-    gaps = next_gaps = simd.splat(0.0)
-    for near in range(0, whole_rows, _PER_LINE):
-        for i in range(0, whole_columns, LANES):
-            for k in range(LANES):  # the prefetches are for the next tile
-                simd.prefetch(above + (i + k) * stride + (near + _TILE) * size)
-            for j in range(near, min(near + _PER_LINE, whole_rows), 2):
-                entries = below + j * stride + i * size
-                simd.prefetch(entries + (_TILE + i // LANES % 2) * stride)
-                mirrors, next_mirrors = simd.read_two_columns(above + i * stride + j * size, stride, kind)
-                row, next_row = simd.read(entries, kind), simd.read(entries + stride, kind)
-                simd.store(tile, j, i, row + mirrors)
-                simd.store(tile, j + 1, i, next_row + next_mirrors)
-                gaps = simd.multiply_add(row - mirrors, row - mirrors, gaps)
-                next_gaps = simd.multiply_add(next_row - next_mirrors, next_row - next_mirrors, next_gaps)
-    squared_gaps = simd.total(gaps + next_gaps)
-    for j in range(rows):
-        for i in range(whole_columns if j < whole_rows else 0, columns):
-            value = simd.read_one(below + j * stride + i * size, kind)
-            mirror = simd.read_one(above + i * stride + j * size, kind)
-            tile[j, i] = value + mirror
-            squared_gaps += (value - mirror) ** 2
-    return squared_gaps
-
-
-@entry(intp, intp, intp, VECTOR, RESULT, intp, intp, intp)
-def _fold(
-    address: int,
-    stride: int,
-    kind: int,
-    diagonal: np.ndarray,
+@helper
+def _multiply(
+    band: np.ndarray,
+    first: int,
     V: np.ndarray,
     width: int,
-    first: int,
-    last: int,
-) -> Share:
-    """The share of columns `first` to `last` of W's lower triangle, and of their mirror images."""
-    sums, sizes, squared_gaps = blocks.new_sums(width, width), np.zeros(width), 0.0
-    tile, scratch = blocks.new_scratch(_TILE, _STRIP), blocks.new_scratch(_STRIP, width)
-    for left in range(first, last, _STRIP):
-        right, image = min(left + _STRIP, last), blocks.new_sums(width, _STRIP)
-        for top in range(left, len(V), _TILE):
-            rows = min(_TILE, len(V) - top)
-            columns = min(right, top + rows) - left
-            if kind == simd.FLOAT64:  # a constant kind spares the loop its choice of conversion
-                squared_gaps += _fold_tile(address, stride, simd.FLOAT64, top, rows, left, columns, tile)
-            else:
-                squared_gaps += _fold_tile(address, stride, kind, top, rows, left, columns, tile)
-            if top < right:  # the square on the diagonal holds each pair twice
-                for j in range(rows):
-                    for i in range(np.uintp(top - left), np.uintp(columns)):
-                        tile[j, i] *= 0.5
-            blocks.add_cross_products(image, V[top:], tile, rows, width, columns, False)
-        _add_strip(sums, V[left:], image, 0, right - left, width, scratch)
-        cancellation.add_diagonal_squares(sizes, V[left:], diagonal[left:right])
-    return sums, sizes, squared_gaps
+    probe: np.ndarray,
+    is_lower: bool,
+    square: np.ndarray,
+    image: np.ndarray,
+    probed: np.ndarray,
+) -> None:
+    """image += V'T and probed += probe'S, for the band's rows of T and S."""
+    size = len(V)
+    streams = _SQUARE // 2 if width <= _NARROW and size > _MAX_CACHED_ROWS else _SQUARE
+    for top in range(first, first + len(band), streams):
+        rows, corner = band[top - first : top - first + streams], round_down(top, _SQUARE)
+        count, beyond = len(rows), min(corner + _SQUARE, size)
+        start, end = (0, corner) if is_lower else (beyond, size)
+        blocks.add_tiles(image, V[top:], rows, 0, count, width, start, end)
+        start, end = (beyond, size) if is_lower else (0, corner)
+        _add_probed(probed, probe[top : top + count], rows, 0, start, end)
+        for row in range(count):
+            for j in range(beyond - corner):
+                square[row, j] = rows[row, np.uintp(corner + j)] / 2
+        blocks.add_tiles(image, V[top:], square, -corner, count, width, corner, beyond)
+        _add_probed(probed, probe[top : top + count], square, -corner, corner, beyond)
 
 
-@entry(RESULT, float64[::1], float64, VECTOR, intp, types.boolean)
-def _conclude(
-    sums: np.ndarray, sizes: np.ndarray, squared_gaps: float, diagonal: np.ndarray, p: int, is_streamed: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
-    """The fields of `Sums`. NaN or infinity anywhere in W fails the test of symmetry."""
-    width, min_diagonal = len(sizes), math.inf
-    for value in diagonal:
-        min_diagonal = min(min_diagonal, value)
-    is_symmetric = min_diagonal > _MIN_SQUARABLE and math.sqrt(squared_gaps) <= MAX_ASYMMETRY * min_diagonal
-    if is_streamed:
-        # The products must show far less asymmetry than one entry just over the limit would cause.
-        limit = _FAINT * MAX_ASYMMETRY / len(diagonal)
-        for i in range(width):
-            for j in range(i):
-                is_symmetric &= abs(sums[i, j] - sums[j, i]) <= limit * math.sqrt(sizes[i]) * math.sqrt(
-                    sizes[j]
-                )
-    target_squares = np.empty(width - p)
-    for j in range(p, width):
-        target_squares[j - p] = sums[j, j]
+@entry(_CONTIGUOUS, intp, VECTOR, RESULT, intp, boolean)
+def _band(
+    band: np.ndarray, first: int, diagonal: np.ndarray, V: np.ndarray, width: int, is_lower: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The share of W's rows from `first` in three sums: V'TV, the squares under the diagonal, and V'(T - S')probe.
+
+    T is the chosen triangle and S is the other, each with half of the squares on the diagonal.
+    """
+    size, last = len(V), first + len(band)
+    image, probed, probe = blocks.new_sums(width, size), blocks.new_sums(1, size), np.empty((1, size))
+    _fill_probe(diagonal, probe[0])
+    _multiply(band, first, V, width, probe[0], is_lower, blocks.new_scratch(_SQUARE, _SQUARE), image, probed)
+
+    sums, sizes, gaps = blocks.new_sums(width, width), np.zeros(width), np.zeros(width)
+    start, end = (0, last) if is_lower else (first, size)
+    transposed = blocks.new_scratch(RUN_ROWS, width)
+    for top in range(start, end, RUN_ROWS):
+        count = min(RUN_ROWS, end - top)
+        for k in range(width):
+            for row in range(count):
+                transposed[row, k] = image[k, np.uintp(top + row)]
+        blocks.add_tiles(sums, V[top:], transposed, 0, count, width, 0, width)
+    for k in range(width):
+        gaps[k] = dot(image, k, probe, 0, size)
+    for row in range(size):
+        for k in range(width):
+            gaps[k] -= V[row, k] * probed[0, row]
+    cancellation.add_diagonal_squares(sizes, V[first:], diagonal[first:last])
+    return sums, sizes, gaps
+
+
+@entry(_VALUES, _VALUES, intp)
+def _relative_gap(gaps: np.ndarray, sizes: np.ndarray, rows: int) -> float:
+    """The largest, over the norms of its column and of the probe. NaN or infinity anywhere makes it infinite."""
+    largest = 0.0
+    for k in range(len(gaps)):
+        if gaps[k] != 0:
+            gap = abs(gaps[k]) / math.sqrt(sizes[k]) / math.sqrt(rows / 3)
+            largest = max(largest, gap) if gap < math.inf else math.inf
+    return largest
+
+
+@entry(RESULT, RESULT, intp, intp)
+def _join(lower: np.ndarray, upper: np.ndarray, p: int, width: int) -> tuple[np.ndarray, np.ndarray]:
+    """The cross products and the targets' squares, in the symmetric part of the triangles' sum."""
+    cross, target_squares = np.zeros((p, width)), np.empty(width - p)
     for i in range(p):
-        for j in range(i + 1, width):
-            sums[i, j] = sums[i, j] / 2 + sums[j, i] / 2
-    return sums, target_squares, sizes, is_symmetric
+        for j in range(i, width):
+            cross[i, j] = (lower[i, j] + lower[j, i]) / 2 + (upper[i, j] + upper[j, i]) / 2
+    for j in range(p, width):
+        target_squares[j - p] = lower[j, j] + upper[j, j]
+    return cross, target_squares

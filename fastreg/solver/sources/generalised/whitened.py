@@ -15,18 +15,28 @@ from fastreg.solver.sources.generalised.columns import Columns, write_rows
 from fastreg.threads import reduce_parts
 
 _CONVERTED_CELLS = 1 << 18
+_MAX_WHITENED_TOEPLITZ = 500  # rows; beyond them, N log N for each column costs less than N²
 
 
 def whitened_products(whitener: Covariance | Root, columns: Columns) -> Products:
     if isinstance(whitener, AR):
         return _autoregressive_products(whitener, columns)
-    if isinstance(whitener, Toeplitz):
+    if isinstance(whitener, Toeplitz) and needs_transforms(whitener):
         return _toeplitz_products(whitener, columns)
-    block = columns.copy()
+    return products_of_block(whitener, columns.copy(), columns.p, columns.width)
+
+
+def needs_transforms(covariance: Covariance) -> bool:
+    return isinstance(covariance, Toeplitz) and (covariance.size or 0) > _MAX_WHITENED_TOEPLITZ
+
+
+def products_of_block(whitener: Covariance | Root, block: np.ndarray, p: int, width: int) -> Products:
+    """The block is overwritten."""
     white = whitener.whiten(block)
     if white is not block:  # a block has room for the kernels to overhang, which another array lacks
-        block[: len(white)] = white
-    return blocks.products_of_block(block[: len(white)], columns.p, columns.width)
+        block = block[: len(white)]
+        block[:] = white
+    return blocks.own_products(block, p, width)
 
 
 def _toeplitz_products(covariance: Toeplitz, columns: Columns) -> Products:
