@@ -12,6 +12,7 @@ from fastreg.kernels import simd
 from fastreg.kernels.jit import allocating_helper, helper, inline, kernel
 from fastreg.kernels.panel import round_up
 from fastreg.kernels.simd import LANES
+from fastreg.solver.sources.rows import THREADED_WORK
 from fastreg.threads import reduce_parts
 
 RUN_ROWS = 128  # are summed in registers; short runs stay in cache, and keep rounding errors from piling up
@@ -21,7 +22,6 @@ Trio = tuple[simd.Vector, simd.Vector, simd.Vector]
 _HEIGHT = 4  # of a tile of sums
 TRIO = 3 * LANES  # columns
 _SPARE_ROWS = TRIO // _HEIGHT  # for a trio to overhang into, however narrow the block
-_THREADED_WORK = 4e6  # multiplications; with fewer, waking a thread costs more than it saves
 _MAX_PART_ROWS = 1 << 15
 _index = np.uintp  # spares each access numba's test for a negative index
 
@@ -141,7 +141,7 @@ def add_run(
 
 def part_rows(count: int, work: float, p: int) -> int:
     """How many rows a thread takes at a time, given the multiplications for one. No count of threads changes it."""
-    pairs = int(min(count * work / _THREADED_WORK, count / (8 * p), 8))
+    pairs = int(min(count * work / THREADED_WORK, count / (8 * p), 8))
     if not pairs:
         return min(count, _MAX_PART_ROWS)
     return min(count // (2 * pairs) + 1, _MAX_PART_ROWS)

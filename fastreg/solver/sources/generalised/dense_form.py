@@ -57,7 +57,8 @@ def dense_sums(W: np.ndarray, diagonal: np.ndarray, V: np.ndarray, p: int, width
     lower, sizes, gaps = _triangle(W, diagonal, V, width, True)
     gap = _relative_gap()(gaps, sizes, len(W))
     upper = lower if gap <= _ROUNDING_GAP else _triangle(W, diagonal, V, width, False)[0]
-    return Sums(*_join()(lower, upper, p, width), sizes, gap <= _FAINT * MAX_ASYMMETRY / len(W))
+    cross, target_squares = _join()(lower, upper, p, width)
+    return Sums(cross, target_squares, sizes, gap <= _FAINT * MAX_ASYMMETRY / len(W))
 
 
 def _triangle(
