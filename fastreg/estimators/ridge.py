@@ -8,7 +8,7 @@ from sklearn.model_selection import check_cv
 from fastreg.covariance.weighting import one_of
 from fastreg.estimators.base import LinearModel, split
 from fastreg.estimators.streaming import StreamingModel
-from fastreg.inference.leave_one_out import mean_squared_errors
+from fastreg.inference.leave_one_out import best_alpha
 from fastreg.inputs import column_names
 from fastreg.inputs.alphas import checked_alphas
 from fastreg.scoring.prediction import predict
@@ -157,15 +157,15 @@ class RidgeCV(LinearModel):
         problem = Problem.in_memory(X, y, one_of(sample_weight=sample_weight))
         ridge = RidgeProblem(problem, intercept, is_path=True)
         if self.cv is None:
-            scores = -mean_squared_errors(ridge, alphas)
+            alpha, error = best_alpha(ridge, alphas)
+            score = -error
         else:
-            scores = np.mean(
-                [_fold_scores(ridge, alphas, *fold) for fold in check_cv(self.cv).split(X, y)], axis=0
-            )
-        alpha = float(alphas[scores.argmax()])
+            folds = check_cv(self.cv).split(X, y)
+            scores = np.mean([_fold_scores(ridge, alphas, *fold) for fold in folds], axis=0)
+            alpha, score = float(alphas[scores.argmax()]), float(scores.max())
         fit = ridge.fit(alpha)
         column_names.remember(self, problem.X, problem.Y)
-        self.alpha_, self.best_score_ = alpha, float(scores.max())
+        self.alpha_, self.best_score_ = alpha, score
         self.coef_, self.intercept_ = split(fit.coefficients, intercept, problem.Y.is_vector)
         return self
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastreg.inputs import SparseTable, Table
 from fastreg.kernels import compressed, left_out, pair_products
+from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES
 from fastreg.kernels.left_out import Smoother
 from fastreg.kernels.panel import round_up
 from fastreg.solver import route
@@ -28,6 +29,20 @@ _MIN_REST = 1e-3  # of a row's 1 - h, relative to the least that the rows' mean 
 _SPARSE_BLOCK_CELLS = 1 << 17
 
 
+def best_alpha(ridge: RidgeProblem, alphas: np.ndarray) -> tuple[float, float]:
+    """The first with the least mean squared error, and that error."""
+    errors, exponent = mean_squared_errors(ridge, alphas), 0
+    if not MIN_SQUARES < errors.min() < MAX_SQUARES:  # the squares may have left the range of float64
+        Y = ridge.problem.Y.dense()
+        exponent = int(np.frexp(np.abs(Y).max())[1])
+        problem = ridge.problem._replace(Y=Table("y", [np.ldexp(Y, -exponent)]))
+        errors = mean_squared_errors(RidgeProblem(problem, ridge.intercept, is_path=True), alphas)
+    if not np.isfinite(errors).all():
+        raise ValueError("the leave-one-out errors overflow float64; scale X or sample_weight down")
+    with np.errstate(over="ignore", under="ignore"):
+        return float(alphas[errors.argmin()]), float(np.ldexp(errors.min(), 2 * exponent))
+
+
 def mean_squared_errors(ridge: RidgeProblem, alphas: np.ndarray) -> np.ndarray:
     """For each positive alpha, the mean over rows and targets of weight times squared error."""
     problem = ridge.problem
@@ -42,8 +57,6 @@ def mean_squared_errors(ridge: RidgeProblem, alphas: np.ndarray) -> np.ndarray:
             sums = _by_columns(ridge, distinct, 1 - _MIN_REST * spare / count)
         else:
             sums = _by_rows(ridge.dual, distinct)
-    if not np.isfinite(sums).all():
-        raise ValueError("the squared leave-one-out errors overflow float64; scale y down")
     return sums[places] / (rows * problem.Y.shape[1])
 
 

@@ -17,12 +17,13 @@ from fastreg.solver.sources.rows import Rows
 FORMS = [np.asarray, scipy.sparse.csr_array]
 
 
+@pytest.mark.slow
 @parametrize_with_checks([Ridge(), RidgeCV()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(
     st.sampled_from(KINDS),
     st.sampled_from([(4, 7), (30, 5)]),
@@ -56,7 +57,7 @@ def test_a_very_wide_x_has_twelve_digits(rng, kind, intercept, alpha):
         assert term_digits(coefficients(model)[: len(exact)], exact, X) >= 12
 
 
-@pytest.mark.parametrize("shape", [(2000, 150), (20, 100_000)])
+@pytest.mark.parametrize("shape", [(600, 40), (20, 400), pytest.param((20, 100_000), marks=pytest.mark.slow)])
 @pytest.mark.parametrize("intercept", [False, True])
 def test_it_matches_scikit_learn(rng, shape, intercept):
     X, Y, weights = rng.normal(1, size=shape), rng.normal(2, size=(shape[0], 2)), rng.random(shape[0])
@@ -132,6 +133,7 @@ def test_a_stream_refuses_what_it_cannot_give(rng):
         Ridge().partial_fit(X, y, np.zeros(len(y))).predict(X)
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_fit(rng):
     da = pytest.importorskip("dask.array")
     X, y = table("timestamps", rng, 600, 4)

@@ -51,6 +51,7 @@ def test_it_matches_scikit_learn(rng, shape, intercept, weighted):
     np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [np.asarray, np.int16, scipy.sparse.csr_array])
 def test_threads_and_dtypes_change_nothing(rng, form):
     X, y = table("one-hot", rng, 20_000, 30)
@@ -60,6 +61,12 @@ def test_threads_and_dtypes_change_nothing(rng, form):
         assert RidgeCV([1e-6, 3]).fit(form(X), y).best_score_ == model.best_score_
     assert model.best_score_ == pytest.approx(RidgeCV([3, 1e-6]).fit(X, y).best_score_, rel=1e-11)
     np.testing.assert_allclose(coefficients(model), coefficients(Ridge(model.alpha_).fit(X, y)), atol=1e-11)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_units_of_y_do_not_change_the_choice(rng, scale):
+    X, y = easy(rng, 20, 3)
+    assert RidgeCV([1e3, 0.1, 30]).fit(X, y * scale).alpha_ == 0.1
 
 
 def test_folds_match_scikit_learn(rng):

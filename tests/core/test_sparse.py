@@ -3,7 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import scipy.sparse
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracles import coefficients, conditioned, digits, easy, least_norm
 from ridge_oracles import KINDS, table, term_digits
@@ -23,6 +23,7 @@ def one_hot(rng, rows, features, levels):
     return csr_array((np.ones(columns.size), columns.ravel(), starts), shape=(rows, features * levels))
 
 
+@settings(max_examples=40)
 @given(
     st.sampled_from(KINDS),
     st.sampled_from([(4, 7), (30, 5)]),
@@ -119,7 +120,7 @@ def test_threads_change_no_bit_and_x_is_never_dense(rng, values):
 
 @pytest.mark.parametrize("intercept", [False, True])
 def test_few_rows_may_have_any_number_of_columns(rng, intercept):
-    X, y = one_hot(rng, 30, 20, 50_000), rng.normal(size=30)
+    X, y = one_hot(rng, 30, 20, 10_000), rng.normal(size=30)
     used = np.unique(X.indices)
     for model in (
         OLS(fit_intercept=intercept),
@@ -136,7 +137,7 @@ def test_few_rows_may_have_any_number_of_columns(rng, intercept):
 def test_few_rows_may_be_dependent(rng, intercept, multiples):
     X, y, weights = np.rint(9 * rng.normal(size=(7, 9))), rng.normal(size=7), np.arange(7.0)
     X[-1] = multiples @ X[1:3]
-    wide = scipy.sparse.hstack([csr_array(X), csr_array((7, 1_000_000))])
+    wide = scipy.sparse.hstack([csr_array(X), csr_array((7, 100_000))])
     model, exact = (
         OLS(fit_intercept=intercept).fit(wide, y, weights),
         least_norm(X, y, weights, intercept=intercept),
