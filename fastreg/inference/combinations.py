@@ -19,10 +19,12 @@ def combinations_of(multipliers: np.ndarray, low: np.ndarray, cancellations: np.
     outputs, width = multipliers.shape
     padded = np.zeros((2, round_up(outputs, BATCH), width))
     padded[:, :outputs] = multipliers, low
-    is_used = padded[0].reshape(-1, BATCH, width).any(axis=1)
-    used = np.argsort(~is_used, axis=1, kind="stable").astype(np.uintp)
+    batches = padded.reshape(2, -1, BATCH, width).swapaxes(2, 3)
+    is_used = batches[0].any(axis=2)
+    used = np.argsort(~is_used, axis=1, kind="stable")
+    packed = np.ascontiguousarray(batches[:, np.arange(len(used))[:, None], used])
     is_harmless = np.logical_and.reduceat(cancellations <= MAX_CANCELLATION, range(0, outputs, BATCH))
-    return Combinations(padded[0], padded[1], outputs, used, is_used.sum(axis=1), ~is_harmless)
+    return Combinations(outputs, used, is_used.sum(axis=1), packed[0], packed[1], ~is_harmless)
 
 
 def for_each_block(rows: Rows, combinations: Combinations, use: Callable[[slice, np.ndarray], None]) -> None:

@@ -135,7 +135,7 @@ def _sum_scores(rows: Rows, combinations: Combinations, errors: Errors, clusters
 
     So the meat of HAC errors is that of the windows' sums, whose cost does not grow with the lags.
     """
-    rank, lags, scheme = combinations.outputs - 1, errors.lags, _SCHEMES[errors.kind]
+    rank, lags, scheme = combinations.outputs - 1, errors.lags, _SCHEMES[errors.kind].value
     numbers, cluster_limit = clusters or (_NO_CLUSTERS, 0)
     numbers = numbers.view()
     numbers.flags.writeable = False  # the caller's may be read-only, and one compiled kernel serves

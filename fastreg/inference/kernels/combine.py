@@ -1,11 +1,11 @@
 """Linear combinations of a block's columns, such as residuals, or X times a root of (X'WX)⁻¹."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastreg.kernels import precise, prefetch, simd
-from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.jit import helper, inline, kernel
 from fastreg.kernels.panel import BLOCK_ROWS, Span, new_panel, pack, round_down
 from fastreg.kernels.simd import LANES
 
@@ -14,13 +14,13 @@ _PANEL_CELLS = 1 << 15  # which fit in the second cache
 
 
 class Combinations(NamedTuple):
-    """Rows of multipliers, with one for each column of [X Y]. Rows of zeros fill up the last batch."""
+    """Of the columns of [X Y], in batches. Combinations of nothing fill up the last batch."""
 
-    multipliers: np.ndarray
-    low: np.ndarray  # their digits beyond float64
-    outputs: int  # how many rows there are before the filling
-    used: np.ndarray  # for each batch, its columns, with those first that it has a multiplier for
+    outputs: int  # how many there are before the filling
+    used: np.ndarray  # for each batch, the columns, starting with those that it has a multiplier for
     used_counts: np.ndarray
+    multipliers: np.ndarray  # for each batch, for each column as `used` orders them, for each combination
+    low: np.ndarray  # their digits beyond float64
     cancels: np.ndarray  # for each batch, whether its terms cancel so far that they need pairs of floats
 
 
@@ -63,27 +63,34 @@ def combine(
                 _sum_plainly(panel, row, combinations, batch, combined)
 
 
-@helper
+@inline
 def _sum_plainly(
     panel: np.ndarray, row: int, combinations: Combinations, batch: int, combined: np.ndarray
 ) -> None:
     """Two vectors of rows, for four combinations. The eight sums stay in registers."""
-    multipliers, k = combinations.multipliers, batch * BATCH
+    multipliers = combinations.multipliers
     a = b = c = d = a_next = b_next = c_next = d_next = simd.splat(0.0)
     for index in range(combinations.used_counts[batch]):
         j = combinations.used[batch, index]
         x, x_next = simd.load(panel, j, row), simd.load(panel, j, row + LANES)
-        times = simd.splat(multipliers[k, j])
+        times = simd.splat(multipliers[batch, index, 0])
         a, a_next = simd.multiply_add(times, x, a), simd.multiply_add(times, x_next, a_next)
-        times = simd.splat(multipliers[k + 1, j])
+        times = simd.splat(multipliers[batch, index, 1])
         b, b_next = simd.multiply_add(times, x, b), simd.multiply_add(times, x_next, b_next)
-        times = simd.splat(multipliers[k + 2, j])
+        times = simd.splat(multipliers[batch, index, 2])
         c, c_next = simd.multiply_add(times, x, c), simd.multiply_add(times, x_next, c_next)
-        times = simd.splat(multipliers[k + 3, j])
+        times = simd.splat(multipliers[batch, index, 3])
         d, d_next = simd.multiply_add(times, x, d), simd.multiply_add(times, x_next, d_next)
-    for offset, (sums, next_sums) in enumerate(((a, a_next), (b, b_next), (c, c_next), (d, d_next))):
-        simd.store(combined, k + offset, row, sums)
-        simd.store(combined, k + offset, row + LANES, next_sums)
+    _store_both(combined, batch * BATCH, row, a, a_next)
+    _store_both(combined, batch * BATCH + 1, row, b, b_next)
+    _store_both(combined, batch * BATCH + 2, row, c, c_next)
+    _store_both(combined, batch * BATCH + 3, row, d, d_next)
+
+
+@inline
+def _store_both(combined: np.ndarray, k: int, row: int, sums: Any, next_sums: Any) -> None:
+    simd.store(combined, k, row, sums)
+    simd.store(combined, k, row + LANES, next_sums)
 
 
 @helper
@@ -92,13 +99,13 @@ def _sum_in_pairs(
 ) -> None:
     """The same sums, to 30 digits before they are rounded."""
     zero = simd.splat(0.0)
-    for k in range(batch * BATCH, min((batch + 1) * BATCH, combinations.outputs)):
+    for k in range(min(BATCH, combinations.outputs - batch * BATCH)):
         high = low = high_next = low_next = zero
         for index in range(combinations.used_counts[batch]):
             j = combinations.used[batch, index]
             x, x_next = simd.load(panel, j, row), simd.load(panel, j, row + LANES)
-            times, times_low = simd.splat(combinations.multipliers[k, j]), simd.splat(combinations.low[k, j])
+            times = simd.splat(combinations.multipliers[batch, index, k])
+            times_low = simd.splat(combinations.low[batch, index, k])
             high, low = precise.add_product(high, low, x, zero, times, times_low)
             high_next, low_next = precise.add_product(high_next, low_next, x_next, zero, times, times_low)
-        simd.store(combined, k, row, high + low)
-        simd.store(combined, k, row + LANES, high_next + low_next)
+        _store_both(combined, batch * BATCH + k, row, high + low, high_next + low_next)

@@ -41,7 +41,7 @@ class Sums(NamedTuple):
 
 @kernel
 def accumulate(
-    span: Span, offset: int, combinations: Combinations, scheme: Scheme, clusters: np.ndarray, sums: Sums
+    span: Span, offset: int, combinations: Combinations, scheme: int, clusters: np.ndarray, sums: Sums
 ) -> np.ndarray:
     """Add the span, which starts at row `offset` of the data. The combinations are the coordinates, then the residual.
 
@@ -58,7 +58,7 @@ def accumulate(
         upcoming = prefetch.list_rows(
             span.layout, start + rows, min(block, span.last - start - rows), addresses
         )
-        early = len(upcoming) if scheme == Scheme.CLUSTERS else len(upcoming) // 2
+        early = len(upcoming) if scheme == Scheme.CLUSTERS else len(upcoming) // 3
         combine(panel, length, combinations, scores, upcoming[:early])
         if span.weighted:
             _weigh(scores, rank + 1, length, panel, span.width)
@@ -86,7 +86,7 @@ def _weigh(scores: np.ndarray, columns: int, length: int, panel: np.ndarray, wei
 
 @helper
 def _inflate_residuals(
-    scores: np.ndarray, rank: int, length: int, scheme: Scheme, lone_rows: np.ndarray, lone_count: int
+    scores: np.ndarray, rank: int, length: int, scheme: int, lone_rows: np.ndarray, lone_count: int
 ) -> int:
     """Undo each row's pull on its own fit. Returns the count of `lone_rows`, with those that it added."""
     residuals, slacks = rank, rank + 1
@@ -112,9 +112,11 @@ def _inflate_residuals(
 
 @helper
 def _multiply_by_residuals(scores: np.ndarray, rank: int, length: int) -> None:
-    for j in range(rank):
-        for row in range(0, length, LANES):
-            simd.store(scores, j, row, simd.load(scores, j, row) * simd.load(scores, rank, row))
+    for row in range(0, length, 2 * LANES):
+        residual, next_residual = simd.load(scores, rank, row), simd.load(scores, rank, row + LANES)
+        for j in range(rank):
+            simd.store(scores, j, row, simd.load(scores, j, row) * residual)
+            simd.store(scores, j, row + LANES, simd.load(scores, j, row + LANES) * next_residual)
 
 
 @helper
