@@ -166,7 +166,7 @@ class InferringModel(StreamingModel):
     def _new_rows(self, wanted: str, X: Any, sample_weight: Any) -> tuple[inputs.Table, np.ndarray | None]:
         if inputs.any_dask(X, sample_weight):
             raise TypeError(f"{wanted} is not available for Dask collections; call it on each chunk")
-        features = inputs.matrix("X", X)
+        features = inputs.matrix("X", inputs.keeping_sparse(X))
         column_names.check(self, features, X)
         if sample_weight is None:
             return features, None

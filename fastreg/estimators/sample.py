@@ -40,7 +40,8 @@ def complete_sample(
         raise ValueError(
             "missing='drop' is not available for Dask collections; drop the incomplete rows first"
         )
-    features, targets = inputs.regression(with_nan(X), None if y is None else with_nan(y), allow_no_rows)
+    X, y = inputs.keeping_sparse(with_nan(X)), None if y is None else with_nan(y)
+    features, targets = inputs.regression(X, y, allow_no_rows)
     is_missing = find_missing(features)[0] | find_missing(targets)[0]
     if given is not None:
         inputs.require_same_order(X=features, y=targets, **{given.name: given.value})

@@ -36,7 +36,7 @@ def analyse(
     if not errors.are_robust:
         return Analysis(standard_errors(fit, root), estimates)
     assert problem is not None
-    estimates = make_robust(estimates, problem.X, problem.Y, problem.weighting, errors, clusters)
+    estimates = make_robust(estimates, problem, errors, clusters)
     return Analysis(in_user_units(fit, deviations(estimates, root)), estimates)
 
 

@@ -37,3 +37,10 @@ def for_each_block(rows: Rows, combinations: Combinations, use: Callable[[slice,
             use(slice(first, last), values)
 
     run_parts(run, rows.count, max(256, _PART_CELLS // rows.width))
+
+
+def combined_rows(rows: Rows, combinations: Combinations) -> np.ndarray:
+    """All at once, with a column for each combination."""
+    combined = np.empty((rows.count, combinations.outputs))
+    for_each_block(rows, combinations, lambda block, values: np.copyto(combined[block], values.T))
+    return combined

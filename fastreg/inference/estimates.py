@@ -5,7 +5,7 @@ The variance of x @ b is then the residual sum of squares times z @ meat @ z, an
 over the degrees of freedom.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -94,15 +94,19 @@ class Estimates(NamedTuple):
         """For each target, whether the fit leaves no noise to test anything against."""
         return (self.residual_norms <= self.rounding_norms()) | (self.freedom <= 0)
 
-    def with_coordinates(self, others: np.ndarray, low: np.ndarray, cancellations: Any) -> Combinations:
+    def root_cancellations(self) -> np.ndarray:
+        """For each coordinate, how many times its terms may exceed it."""
+        return np.einsum("i,ij", self.norms[: self.p], np.abs(self.root))
+
+    def with_coordinates(self, others: np.ndarray, low: np.ndarray, cancellations: np.ndarray) -> Combinations:
         """The combinations that give a row's coordinates, and then the `others`, which may also take in Y."""
         multipliers = np.zeros((2, self.rank + len(others), others.shape[1]))
         multipliers[0, : self.rank, : self.p] = self.root.T
         if self.root_low is not None:
             multipliers[1, : self.rank, : self.p] = self.root_low.T
         multipliers[:, self.rank :] = others, low
-        own_cancellations = np.einsum("i,ij", self.norms[: self.p], np.abs(self.root))
-        return combinations_of(multipliers[0], multipliers[1], np.append(own_cancellations, cancellations))
+        cancellations = np.append(self.root_cancellations(), cancellations)
+        return combinations_of(multipliers[0], multipliers[1], cancellations)
 
     def are_open(self, rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Which rows break a dependence of the columns, so that x @ b is arbitrary.

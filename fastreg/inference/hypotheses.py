@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from fastreg.inference.combinations import for_each_block
+from fastreg.inference.combinations import combined_rows
 from fastreg.inference.estimates import Estimates, directions_of, lengths_of
 from fastreg.inputs import Table
 from fastreg.solver.sources.rows import Rows
@@ -46,9 +46,7 @@ def wald(estimates: Estimates, R: np.ndarray, q: np.ndarray) -> WaldTest:
     """Of R @ b = q, where R has any intercept last."""
     rank, B = estimates.rank, estimates.coefficients
     combinations = estimates.with_coordinates(B, estimates.coefficients_low, np.full(len(B), np.inf))
-    combined = np.empty((len(R), combinations.outputs))
-    rows = Rows(Table("R", [R]), Table("y", [R[:, :0]]))
-    for_each_block(rows, combinations, lambda block, values: np.copyto(combined[block], values.T))
+    combined = combined_rows(Rows(Table("R", [R]), Table("y", [R[:, :0]])), combinations)
     coordinates = combined[:, :rank]
     is_open = estimates.are_open(R, lengths_of(coordinates))
     if is_open.any():

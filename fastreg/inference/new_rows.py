@@ -9,7 +9,7 @@ from fastreg.inference.combinations import for_each_block
 from fastreg.inference.estimates import Estimates, lengths_of
 from fastreg.inference.variances import deviations
 from fastreg.inputs import Table
-from fastreg.solver.sources.rows import Rows
+from fastreg.inference.sparse import dense_rows
 
 # From a block's place, its rows' coordinates and its predictions, a row of results for each of its rows.
 Compute = Callable[[slice, np.ndarray, np.ndarray], np.ndarray]
@@ -46,7 +46,7 @@ def _for_each_row(estimates: Estimates, X: Table, compute: Compute, shape: tuple
     combinations = estimates.with_coordinates(
         estimates.coefficients, estimates.coefficients_low, cancellations
     )
-    rows = Rows(X, Table("y", [np.empty((X.shape[0], 0))]), None, estimates.has_intercept)
+    rows = dense_rows(X, Table("y", [np.empty((X.shape[0], 0))]), None, estimates.has_intercept)
     results = np.empty((rows.count, *shape))
 
     def use(block: slice, values: np.ndarray) -> None:
@@ -60,6 +60,5 @@ def _for_each_row(estimates: Estimates, X: Table, compute: Compute, shape: tuple
         if not is_finite:
             X.require_finite()
 
-    if rows.count:
-        for_each_block(rows, combinations, use)
+    for_each_block(rows, combinations, use)
     return results

@@ -1,11 +1,13 @@
 """Finding the rows that `missing="drop"` leaves out."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from fastreg.inputs.columns import Table
 from fastreg.inputs.libraries import is_instance
+from fastreg.inputs.sparse import SparseTable
 
 
 def is_drop(missing: Any) -> bool:
@@ -43,16 +45,30 @@ def with_nan(value: Any) -> Any:
 def find_missing(table: Table) -> tuple[np.ndarray, np.ndarray]:
     """Which rows, and which columns, hold NaN. Infinity is no missing value, and is refused."""
     in_row, in_column = np.zeros(table.shape[0], bool), np.zeros(table.shape[1], bool)
-    for first, chunk in table.chunks():
-        if (is_finite := np.isfinite(chunk)).all():
-            continue
-        rows, columns = np.divmod(np.flatnonzero(~is_finite), table.shape[1])
-        if (is_infinite := np.isinf(chunk[rows, columns])).any():
-            place = table.place(first + rows[is_infinite][0], columns[is_infinite][0])
+    for rows, columns, values in _non_finite(table):
+        if (is_infinite := np.isinf(values)).any():
+            place = table.place(rows[is_infinite][0], columns[is_infinite][0])
             raise ValueError(f"{table.name} contains infinity at {place}; missing='drop' leaves out only NaN")
-        in_row[first + rows] = in_column[columns] = True
+        in_row[rows] = in_column[columns] = True
     return in_row, in_column
 
 
+def _non_finite(table: Table) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Their rows, their columns and their values, some at a time."""
+    if isinstance(table, SparseTable):
+        starts, columns, values = table.entries
+        places = np.flatnonzero(~np.isfinite(values))
+        yield np.searchsorted(starts, places, "right") - 1, columns[places], values[places]
+        return
+    for first, chunk in table.chunks():
+        if not (is_finite := np.isfinite(chunk)).all():
+            rows, columns = np.divmod(np.flatnonzero(~is_finite), table.shape[1])
+            yield first + rows, columns, chunk[rows, columns]
+
+
 def take_rows(table: Table, rows: np.ndarray | slice) -> Table:
+    if isinstance(table, SparseTable):
+        taken = SparseTable(table.name, table.matrix[rows])
+        taken.resolution = table.resolution  # which the float64 matrix no longer shows
+        return taken
     return Table(table.name, [group[rows] for group in table.groups], table.labels, table.is_vector)

@@ -242,3 +242,20 @@ def test_intervals_cover_at_their_level(rng):
     X, y = easy(rng, 40_000)
     lower, upper = OLS(stderr=True).fit(X[:5000], y[:5000]).predict_interval(X[5000:], level=0.8)
     assert np.mean((lower < y[5000:]) & (y[5000:] < upper)) == pytest.approx(0.8, abs=0.015)
+
+
+@every_kind
+@pytest.mark.parametrize("offset", [0, 1e9])  # which takes the sparse products, or dense blocks
+@pytest.mark.filterwarnings("ignore::fastreg.RankWarning")
+def test_a_sparse_x_gives_what_a_dense_one_does(kind, offset, rng):
+    levels = np.append(rng.integers(0, 69, 599), 69)  # the last has leverage 1
+    X = np.column_stack([rng.integers(0, 9, (600, 2)) + offset, np.eye(70)[levels]])
+    Y, weights = rng.normal(size=(600, 2)), rng.integers(0, 4, 600) / 2
+    X[0, 1], weights[-1] = np.nan, 1
+    sparse, dense = (fit(kind, each, Y, weights, missing="drop") for each in (scipy.sparse.csc_array(X), X))
+    close(sparse.cov_[:, 1:3, 1:3], dense.cov_[:, 1:3, 1:3])
+    assert np.isfinite(sparse.stderr_[:, :2]).all() and sparse.n_dropped_ == 1
+    close(sparse.r2_, dense.r2_)
+    close(sparse.leverage(scipy.sparse.csr_array(X[1:])), dense.leverage(X[1:]))
+    margins = [np.subtract(*each.predict_interval(X[1:], kind="mean")) for each in (sparse, dense)]
+    np.testing.assert_allclose(*margins, rtol=1e-8, atol=1e-6)

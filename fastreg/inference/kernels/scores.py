@@ -17,7 +17,7 @@ from fastreg.kernels.panel import Span, new_panel, pack
 from fastreg.kernels.products import add_products
 from fastreg.kernels.simd import LANES
 
-_MIN_SLACK = 1e-8  # a leverage nearer to 1 than this cannot be told from 1
+MIN_SLACK = 1e-8  # a leverage nearer to 1 than this cannot be told from 1
 
 
 class Scheme(IntEnum):
@@ -97,7 +97,7 @@ def _inflate_residuals(
             leverage = simd.multiply_add(coordinate, coordinate, leverage)
         simd.store(scores, slacks, row, simd.splat(1.0) - leverage)
     for row in range(length):
-        if scores[slacks, row] < _MIN_SLACK:
+        if scores[slacks, row] < MIN_SLACK:
             scores[residuals, row], scores[slacks, row] = 0.0, 1.0
             if lone_count < rank:  # as it must be, since the leverages add up to the rank
                 for j in range(rank):

@@ -1,0 +1,154 @@
+"""Sandwich estimators, from one more pass over dense rows for each target."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastreg.covariance.base import Covariance
+from fastreg.covariance.weight_matrix import WeightMatrix
+from fastreg.inference.combinations import combinations_of, combined_rows
+from fastreg.inference.estimates import Estimates
+from fastreg.inference.kernels import scores
+from fastreg.inference.kernels.combine import Combinations
+from fastreg.inference.kernels.scores import Scheme, Sums
+from fastreg.inference.options import Clusters, Errors
+from fastreg.inputs import Table, require_memory
+from fastreg.kernels.panel import new_panel
+from fastreg.solver.sources.rows import THREADED_WORK, Rows
+from fastreg.threads import reduce_parts
+
+_SCHEMES = {
+    "HC0": Scheme.PLAIN,
+    "HC1": Scheme.PLAIN,
+    "HC2": Scheme.HC2,
+    "HC3": Scheme.HC3,
+    "cluster": Scheme.CLUSTERS,
+    "HAC": Scheme.WINDOWS,
+}
+_MAX_PART_PAIRS = 8
+_MIN_PAIR_WORK = 4 * THREADED_WORK
+_MAX_CALL_WORK = 4e9  # multiplications; Ctrl-C is noticed between calls
+_CONVERTED_CELLS = 1 << 17
+_NO_CLUSTERS = Clusters(np.empty(0, np.intp), 0)
+
+
+class Sandwich(NamedTuple):
+    """For one target's residuals at norm 1, and before any small-sample correction."""
+
+    meat: np.ndarray
+    cluster_count: int  # of those with a row of positive weight
+    lone_rows: np.ndarray  # the coordinates of the rows that HC2 and HC3 left out
+
+
+def sandwiches(
+    estimates: Estimates,
+    rows: Rows,
+    whitener: Covariance | WeightMatrix | None,
+    errors: Errors,
+    clusters: Clusters | None,
+) -> list[Sandwich]:
+    """One for each target."""
+    rank, targets = estimates.rank, len(estimates.coefficients)
+    residuals = _Residuals.of(estimates)
+    if whitener is None:
+        passes = [(rows, residuals.after_coordinates(estimates, slice(k, k + 1))) for k in range(targets)]
+    else:
+        # Whitening rounds what it is given. So it comes last, when offsets and the fit have been taken out.
+        require_memory(24 * rows.count * (rank + targets), "a whitened copy of X")
+        white = whitener.whiten(combined_rows(rows, residuals.after_coordinates(estimates, slice(None))))
+        coordinates, identity = Table("X", [white[:, :rank]]), np.eye(rank + 1)
+        unchanged = combinations_of(identity, np.zeros_like(identity), np.ones(rank + 1))
+        passes = [(Rows(coordinates, Table("y", [white[:, rank + k, None]])), unchanged) for k in range(targets)]
+    return [
+        _sum_scores(*each, errors, clusters or _NO_CLUSTERS).sandwich(errors, norm)
+        for each, norm in zip(passes, residuals.norms, strict=True)
+    ]
+
+
+class _Residuals(NamedTuple):
+    """What takes [X Y] to each target's residuals, times a power of two that keeps their squares in range."""
+
+    multipliers: np.ndarray  # zeros for a fit with no residual
+    low: np.ndarray
+    cancellations: np.ndarray
+    norms: np.ndarray  # of the results
+
+    @classmethod
+    def of(cls, estimates: Estimates) -> "_Residuals":
+        has_residual = estimates.residual_norms > 0
+        norms = np.where(has_residual, estimates.residual_norms, 1.0)
+        fractions, exponents = np.frexp(norms)
+        identity = np.eye(len(norms))
+        high = np.hstack([-estimates.coefficients, identity])
+        low = np.hstack([-estimates.coefficients_low, 0 * identity])
+        high, low = np.ldexp(np.array([high, low]) * has_residual[:, None], -exponents[:, None])
+        return cls(high, low, has_residual * estimates.term_norms() / norms, fractions)
+
+    def after_coordinates(self, estimates: Estimates, targets: slice) -> Combinations:
+        return estimates.with_coordinates(
+            self.multipliers[targets], self.low[targets], self.cancellations[targets]
+        )
+
+
+class _Totals(NamedTuple):
+    """Over some of the rows."""
+
+    products: np.ndarray  # their upper triangle
+    cluster_totals: np.ndarray
+    lone_rows: list[np.ndarray]
+
+    def merge(self, later: "_Totals") -> "_Totals":
+        """This one is used up."""
+        np.add(self.products, later.products, out=self.products)
+        np.add(self.cluster_totals, later.cluster_totals, out=self.cluster_totals)
+        return _Totals(self.products, self.cluster_totals, self.lone_rows + later.lone_rows)
+
+    def sandwich(self, errors: Errors, residual_norm: float) -> Sandwich:
+        cluster_scores, cluster_weights = self.cluster_totals[:, :-1], self.cluster_totals[:, -1]
+        if errors.kind == "cluster":
+            meat = cluster_scores.T @ cluster_scores
+        else:
+            meat = np.where(np.tri(len(self.products), dtype=bool), self.products.T, self.products)
+        meat /= (errors.lags + 1) * residual_norm**2
+        return Sandwich(meat, int(np.count_nonzero(cluster_weights)), np.concatenate(self.lone_rows))
+
+
+def _sum_scores(rows: Rows, combinations: Combinations, errors: Errors, clusters: Clusters) -> _Totals:
+    """Bartlett's weights count the windows of `lags + 1` rows that two rows share.
+
+    So the meat of HAC errors is that of the windows' sums, whose cost does not grow with the lags.
+    """
+    rank, lags, scheme = combinations.outputs - 1, errors.lags, _SCHEMES[errors.kind].value
+    numbers = clusters.numbers.view()
+    numbers.flags.writeable = False  # the caller's may be read-only, and one compiled kernel serves
+    work = rows.width * (rank + 16)
+    call_rows = int(max(512, _MAX_CALL_WORK / work if rows.in_place else _CONVERTED_CELLS / rows.width))
+
+    def add(first: int, last: int, sums: Sums) -> list[np.ndarray]:
+        lone_rows = []
+        for start in range(first, last, call_rows):
+            part = rows.part(start, min(start + call_rows, last))
+            lone_rows.append(scores.accumulate(part.span, start, combinations, scheme, numbers, sums))
+        return lone_rows
+
+    def task(first: int, last: int) -> _Totals:
+        cluster_totals, recent = np.zeros((clusters.limit, rank + 1)), np.zeros((lags + 1, rank))
+        sums = Sums(new_panel(rank, rank), cluster_totals, recent, np.zeros(rank))
+        if lags and first:  # these rows only fill the window
+            add(max(first - lags, 0), first, sums._replace(meat=new_panel(rank, rank)))
+        lone_rows, products = add(first, last, sums), sums.meat[:rank, :rank]
+        if lags and last == rows.count:  # these windows reach past the last row
+            overhanging = recent[(last - 1 - np.arange(lags)) % (lags + 1)].cumsum(axis=0)
+            products += overhanging.T @ overhanging
+        return _Totals(products, cluster_totals, lone_rows)
+
+    step = _part_rows(rows.count, work, overhead=1 + rank + lags + clusters.limit)
+    return reduce_parts(task, rows.count, step, _Totals.merge)
+
+
+def _part_rows(count: int, work: float, overhead: int) -> int:
+    """`overhead` is what starting and merging a part costs, in rows. No count of threads changes the result."""
+    if count * work <= THREADED_WORK:
+        return count
+    pairs = int(min(count * work / _MIN_PAIR_WORK, count / (32 * overhead), _MAX_PART_PAIRS))
+    return count // (2 * max(pairs, 1)) + 1
