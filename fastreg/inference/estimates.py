@@ -98,7 +98,9 @@ class Estimates(NamedTuple):
         """For each coordinate, how many times its terms may exceed it."""
         return np.einsum("i,ij", self.norms[: self.p], np.abs(self.root))
 
-    def with_coordinates(self, others: np.ndarray, low: np.ndarray, cancellations: np.ndarray) -> Combinations:
+    def with_coordinates(
+        self, others: np.ndarray, low: np.ndarray, cancellations: np.ndarray
+    ) -> Combinations:
         """The combinations that give a row's coordinates, and then the `others`, which may also take in Y."""
         multipliers = np.zeros((2, self.rank + len(others), others.shape[1]))
         multipliers[0, : self.rank, : self.p] = self.root.T

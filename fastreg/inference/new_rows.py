@@ -7,9 +7,9 @@ import scipy
 
 from fastreg.inference.combinations import for_each_block
 from fastreg.inference.estimates import Estimates, lengths_of
+from fastreg.inference.sparse import dense_rows
 from fastreg.inference.variances import deviations
 from fastreg.inputs import Table
-from fastreg.inference.sparse import dense_rows
 
 # From a block's place, its rows' coordinates and its predictions, a row of results for each of its rows.
 Compute = Callable[[slice, np.ndarray, np.ndarray], np.ndarray]

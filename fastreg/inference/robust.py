@@ -10,7 +10,9 @@ from fastreg.inputs import SparseTable, require_memory
 from fastreg.solver.problem import Problem
 
 
-def make_robust(estimates: Estimates, problem: Problem, errors: Errors, clusters: Clusters | None) -> Estimates:
+def make_robust(
+    estimates: Estimates, problem: Problem, errors: Errors, clusters: Clusters | None
+) -> Estimates:
     """The same estimates with another kind of error. The problem is the one that was fitted."""
     rows, targets = problem.Y.shape
     if errors.lags >= rows:
@@ -40,7 +42,9 @@ def make_robust(estimates: Estimates, problem: Problem, errors: Errors, clusters
     )
 
 
-def _sandwiches(estimates: Estimates, problem: Problem, errors: Errors, clusters: Clusters | None) -> list[Sandwich]:
+def _sandwiches(
+    estimates: Estimates, problem: Problem, errors: Errors, clusters: Clusters | None
+) -> list[Sandwich]:
     X, Y, weighting = problem.X, problem.Y, problem.weighting
     if isinstance(X, SparseTable) and sparse.can_stay_sparse(estimates, X, errors):
         return sparse.sandwiches(estimates, X, Y, problem.weights, errors, clusters)

@@ -58,7 +58,9 @@ def sandwiches(
         white = whitener.whiten(combined_rows(rows, residuals.after_coordinates(estimates, slice(None))))
         coordinates, identity = Table("X", [white[:, :rank]]), np.eye(rank + 1)
         unchanged = combinations_of(identity, np.zeros_like(identity), np.ones(rank + 1))
-        passes = [(Rows(coordinates, Table("y", [white[:, rank + k, None]])), unchanged) for k in range(targets)]
+        passes = [
+            (Rows(coordinates, Table("y", [white[:, rank + k, None]])), unchanged) for k in range(targets)
+        ]
     return [
         _sum_scores(*each, errors, clusters or _NO_CLUSTERS).sandwich(errors, norm)
         for each, norm in zip(passes, residuals.norms, strict=True)

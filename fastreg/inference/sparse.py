@@ -37,7 +37,11 @@ class DenseBlocks(Rows):
 
 
 def dense_rows(X: Table, Y: Table, weights: np.ndarray | None, intercept: bool) -> Rows:
-    return DenseBlocks(X, Y, weights, intercept) if isinstance(X, SparseTable) else Rows(X, Y, weights, intercept)
+    return (
+        DenseBlocks(X, Y, weights, intercept)
+        if isinstance(X, SparseTable)
+        else Rows(X, Y, weights, intercept)
+    )
 
 
 def can_stay_sparse(estimates: Estimates, X: SparseTable, errors: Errors) -> bool:
