@@ -258,4 +258,4 @@ def test_a_sparse_x_gives_what_a_dense_one_does(kind, offset, rng):
     close(sparse.r2_, dense.r2_)
     close(sparse.leverage(scipy.sparse.csr_array(X[1:])), dense.leverage(X[1:]))
     margins = [np.subtract(*each.predict_interval(X[1:], kind="mean")) for each in (sparse, dense)]
-    np.testing.assert_allclose(*margins, rtol=1e-8, atol=1e-6)
+    np.testing.assert_allclose(*np.square(margins), rtol=1e-8, atol=1e-9)  # the last is 0 but for rounding
