@@ -147,7 +147,11 @@ def test_a_least_norm_whose_rounding_would_spoil_the_fit_gives_way(rng):
 @pytest.mark.parametrize("kind", ["centred", "shares"])
 def test_many_float32_columns_that_are_dependent_within_rounding(kind, rng):
     values = rng.uniform(1, 2, (600, 128))
-    X = values - values.mean(axis=1, keepdims=True) if kind == "centred" else values / values.sum(axis=1, keepdims=True)
+    X = (
+        values - values.mean(axis=1, keepdims=True)
+        if kind == "centred"
+        else values / values.sum(axis=1, keepdims=True)
+    )
     with pytest.warns(RankWarning, match="within its rounding"):
         fastreg.OLS().fit(X.astype(np.float32), rng.normal(size=600))
     fastreg.OLS().fit(values.astype(np.float32), rng.normal(size=600))  # any warning is an error

@@ -3,6 +3,7 @@
 import pickle
 import pickletools
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -174,6 +175,15 @@ def test_a_question_names_what_it_lacks(name, rng):
     QUESTIONS[name](model, X)
     with pytest.raises(ValueError, match=rf"{name}.* needs standard errors"):
         QUESTIONS[name](model.set_params(stderr=False).fit(X, y), X)
+
+
+@pytest.mark.parametrize("name", sorted(QUESTIONS.keys() - {"summary", "df_resid_"}))
+def test_a_released_model_names_what_it_cannot_give(name):
+    released = pickle.loads((Path(__file__).parents[1] / "data" / "estimators-0.1.0.pickle").read_bytes())
+    model = pickle.loads(released["models"]["stderr"])
+    assert model.df_resid_ == 36 and model.summary().to_frame().shape == (4, 6)
+    with pytest.raises(ValueError, match=rf"{name}.* is not available for a model pickled by fastreg 0\.1"):
+        QUESTIONS[name](model, released["X"])
 
 
 def test_streams_refuse_robust_errors(rng):

@@ -55,7 +55,9 @@ def test_a_released_stream_resumes(name):
 
 def test_a_released_pickle_opens_in_a_process_that_has_imported_nothing():
     code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).n_features_in_)"
-    assert subprocess.check_output([sys.executable, "-c", code], input=RELEASED["models"]["fit"]).strip() == b"3"
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], input=RELEASED["models"]["fit"]).strip() == b"3"
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,7 +76,10 @@ def test_a_released_pickle_opens_in_a_process_that_has_imported_nothing():
 def test_a_pickle_names_no_internal_class(model, rng):
     saved = pickle.dumps(model.fit(*easy(rng)), protocol=2)
     named = [argument.split() for code, argument, _ in pickletools.genops(saved) if code.name == "GLOBAL"]
-    assert {name for module, name in named if module.startswith("fastreg")} <= {type(model).__name__, "BlockDiagonal"}
+    assert {name for module, name in named if module.startswith("fastreg")} <= {
+        type(model).__name__,
+        "BlockDiagonal",
+    }
 
 
 def test_a_later_format_is_refused():
