@@ -75,7 +75,9 @@ def accumulate(span: Span, solution: Solution, norms: np.ndarray, thorough: bool
         in_place = leader.columns if may_stay and rows % (2 * LANES) == 0 else 0
         copied = span.layout[min(in_place, 1) :]
         length = pack(copied, start, rows, 1, no_shift, block.panel[in_place:])
-        upcoming = prefetch.list_rows(copied, start + rows, min(step, span.last - start - rows), addresses)
+        upcoming = prefetch.list_rows(
+            copied, start + rows, prefetch.following_rows(span, start + rows, step), addresses
+        )
         for k in range(count):
             half = (
                 len(upcoming) // 2 if k == 0 else 0

@@ -15,7 +15,8 @@ MIN_SQUARES, MAX_SQUARES = 1e-150, 1e150
 
 _YES: Any = np.True_  # as FIRST is
 _NO: Any = np.False_
-_SAMPLE_ROWS = 61  # a prime, so that the sample seldom falls in step with a seasonal column
+_SAMPLE_ROWS = 61  # at least, in which a constant column must be constant
+_TYPICAL_ROWS = 24  # of those, at most, for the shift
 
 
 class Shift(NamedTuple):
@@ -51,6 +52,8 @@ def sample_step(rows: int) -> int:
 @kernel
 def choose_shift(span: Span) -> Shift:
     """From a sample of the rows. The constant is the last column of X that is constant there."""
+    if not _may_have_constant(span):
+        return no_shift(span.width)
     step = sample_step(span.last)
     count = (span.last - 1) // step + 1
     sample, values = new_panel(span.width + 1, count), np.zeros(span.width + 1)
@@ -65,16 +68,32 @@ def choose_shift(span: Span) -> Shift:
 
 
 @helper
+def _may_have_constant(span: Span) -> bool:
+    """Whether any column of X ends as it starts. That is much quicker to tell than taking a sample."""
+    column = 0
+    for index in range(len(span.layout)):
+        group = span.layout[index]
+        for j in range(min(group.columns, span.p - column)):
+            top = group.address + j * group.column_stride
+            bottom = top + (span.last - 1) * group.row_stride
+            if simd.read_one(top, group.kind) == simd.read_one(bottom, group.kind):
+                return True
+        column += group.columns
+    return False
+
+
+@helper
 def _typical_value(sample: np.ndarray, j: int, count: int, span: Span) -> float:
     """The value nearest the mean. Unlike the mean, it leaves whole numbers whole and an indicator's zeros 0."""
+    step = count // _TYPICAL_ROWS + 1
     total, mass = 0.0, 0.0
-    for row in range(count):
+    for row in range(0, count, step):
         weight = sample[span.width, row] if span.weighted else 1.0
         total += weight * sample[j, row]
         mass += weight
     mean, nearest = total / mass, sample[j, 0]
     distance = abs(nearest - mean)
-    for row in range(count):
+    for row in range(0, count, step):
         if abs(sample[j, row] - mean) < distance:
             nearest, distance = sample[j, row], abs(sample[j, row] - mean)
     return nearest
@@ -110,7 +129,7 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
                 for j in range(width):
                     simd.store(panel, j, row, simd.load(panel, j, row) * root)
         upcoming = prefetch.list_rows(
-            span.layout, start + rows, min(block, span.last - start - rows), addresses
+            span.layout, start + rows, prefetch.following_rows(span, start + rows, block), addresses
         )
         add_products(gram.products, gram.errors, panel, p, panel, width, 0, length, True, upcoming)
         for k in range(width - p):

@@ -51,7 +51,7 @@ def accumulate(span: Span, block: int) -> np.ndarray:
         rows = min(block, span.last - start)
         length = pack(span.layout, start, rows, 1, no_shift, panel)
         upcoming = prefetch.list_rows(
-            span.layout, start + rows, min(block, span.last - start - rows), addresses
+            span.layout, start + rows, prefetch.following_rows(span, start + rows, block), addresses
         )
         fetched, per_fetch = 0, prefetch.share(upcoming, p * width // 8)
         for j in range(width):

@@ -4,9 +4,11 @@ import numpy as np
 
 from fastreg.kernels import simd
 from fastreg.kernels.jit import allocating_helper, inline
+from fastreg.kernels.panel import Span
 from fastreg.kernels.simd import CACHE_LINE
 
 LINE_PAIR = 2 * CACHE_LINE
+_MIN_CELLS = 1 << 15
 _MAX_PAIRS = 2048  # more would push each other out of the cache
 
 
@@ -19,7 +21,7 @@ def new_list() -> np.ndarray:
 def list_rows(layout: np.ndarray, first: int, rows: int, addresses: np.ndarray) -> np.ndarray:
     """The start of `addresses`, filled with one for each pair of cache lines in those rows, as far as they fit."""
     count = 0
-    for index in range(len(layout)):
+    for index in range(len(layout) if rows else 0):
         group = layout[index]
         near, run_length = group.row_stride, rows
         far, runs = group.column_stride, group.columns
@@ -36,6 +38,13 @@ def list_rows(layout: np.ndarray, first: int, rows: int, addresses: np.ndarray) 
                 address += gap
                 count += 1
     return addresses[:count]
+
+
+@inline
+def following_rows(span: Span, end: int, block: int) -> int:
+    """How many rows to fetch after those up to `end`. For a short span, fetching costs more than it saves."""
+    is_long = (span.last - span.first) * span.width > _MIN_CELLS
+    return min(block, span.last - end) if is_long else 0
 
 
 @inline

@@ -24,6 +24,7 @@ from fastreg.solver.sources.rows import THREADED_WORK, gram_work
 COEFFICIENTS, RESIDUALS = needs_of("coefficients", ROUNDING), needs_of("residuals", ROUNDING)
 NO_WEIGHTS = np.empty(0)
 
+_SURELY_SMALL = 50_000  # cells of a tall X; counting the work would cost a tenth of the smallest fits
 _ONE = np.ones(1)
 _NEVER_MET, _NO_RESULT = Needs(0.0, 0.0, 0.0), np.empty((0, 0))
 _ARGUMENTS = MATRIX, MATRIX, VECTOR, numba.boolean, numba.typeof(COEFFICIENTS), RESULT
@@ -33,22 +34,19 @@ _refine = merged(refinement(gradient.accumulate, correction_of))
 
 def are_plain(X: Any, y: Any) -> bool:
     """Whether they are a tall float64 matrix and a float64 vector to match."""
-    if not (type(X) is type(y) is np.ndarray and X.dtype is y.dtype is FLOAT64 and X.ndim == 2):
-        return False
-    rows, p = X.shape
-    return y.shape == (rows,) and 0 < p <= rows
+    if type(X) is type(y) is np.ndarray and X.dtype is y.dtype is FLOAT64 and X.ndim == 2 and y.ndim == 1:
+        rows = len(X)
+        return rows == len(y) and 0 < X.size <= rows * rows
+    return False
 
 
 def takes(X: Any, y: Any, weights: Any = NO_WEIGHTS) -> bool:
     """Whether they can go to `solve` as they are, ahead of any other check."""
-    if not are_plain(X, y):
-        return False
-    rows, p = X.shape
-    if weights is not NO_WEIGHTS and not (
-        type(weights) is np.ndarray and weights.dtype is FLOAT64 and weights.shape == (rows,)
-    ):
-        return False
-    return rows * gram_work(p, 1) <= THREADED_WORK
+    if weights is not NO_WEIGHTS:
+        is_vector = type(weights) is np.ndarray and weights.dtype is FLOAT64 and weights.ndim == 1
+        if not (is_vector and type(y) is np.ndarray and weights.shape == y.shape):
+            return False
+    return are_plain(X, y) and (X.size <= _SURELY_SMALL or len(X) * gram_work(X.shape[1], 1) <= THREADED_WORK)
 
 
 def solve(
