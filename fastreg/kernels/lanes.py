@@ -66,6 +66,12 @@ def maximum(a: Any, b: Any) -> Any:
     return where(a > b, a, b)
 
 
+@inline
+def everywhere() -> Any:
+    """The mask that is true in every lane."""
+    return simd.splat(1.0) > simd.splat(0.0)
+
+
 @instruction(types.boolean)
 def in_any(builder: Any, condition: Any) -> Any:
     bits = builder.bitcast(condition, ir.IntType(LANES))

@@ -20,7 +20,7 @@ def solve(name: str, method: str, problem: Problem, ranges: Ranges) -> Solved:
     coefficients = np.full((fits, problem.p, targets), np.nan)
     counts = np.empty((fits, targets), np.intp)
     for part in by_targets(problem, targets):
-        own = slice(part.first_target, part.first_target + part.Y.shape[1])
+        own = part.targets
         weights = None if part.weights is None else ranges.at_positions(part.weights)
         counts[:, own] = ranges.counts(weights)[:, None]
         chosen = ranges.find(counts[:, own.start] >= problem.min_rows)

@@ -41,9 +41,9 @@ def by_window(problem: Problem, window: Any, times: Any, half_life: Any, groups:
 
 
 def _solve(name: str, method: str, problem: Problem, ranges: Ranges) -> Solved:
-    return (
-        route.solve(problem, ranges) if method == "auto" else by_textbook.solve(name, method, problem, ranges)
-    )
+    if method == "auto":
+        return route.solve(problem, ranges)
+    return by_textbook.solve(name, method, problem, ranges)
 
 
 def _labels(problem: Problem) -> Labels:

@@ -57,7 +57,7 @@ def ols_by(
     from fastreg.many import calls
 
     problem = read_problem(X, y, weights, fit_intercept, stderr, min_rows, missing)
-    inputs.require_same_order(X=X, y=y, groups=groups, weights=weights)
+    _require_same_order(groups, X=X, y=y, weights=weights)
     return calls.by_group(problem, groups, method)
 
 
@@ -108,8 +108,14 @@ def rolling_ols(
     from fastreg.many import calls
 
     problem = read_problem(X, y, weights, fit_intercept, stderr, min_rows, missing)
-    inputs.require_same_order(X=X, y=y, times=times, groups=groups, weights=weights)
+    _require_same_order(groups, X=X, y=y, times=times, weights=weights)
     return calls.by_window(problem, window, times, half_life, groups, method)
+
+
+def _require_same_order(groups: Any, **others: Any) -> None:
+    is_columns = isinstance(groups, list | tuple) and len(groups) > 0 and hasattr(groups[0], "iloc")
+    keys = {f"groups[{k}]": column for k, column in enumerate(groups)} if is_columns else {"groups": groups}
+    inputs.require_same_order(**others, **keys)
 
 
 def is_stack(X: Any) -> bool:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastreg.kernels.panel import KINDS
+from fastreg.many.kernels.design import Design
 from fastreg.many.kernels.rows import CHUNK, Rows, survey
-from fastreg.many.kernels.solve import Design
 from fastreg.many.kernels.sums import sum_chunks
 from fastreg.many.problem import Problem, columns_of
 from fastreg.many.ranges import Ranges

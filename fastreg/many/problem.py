@@ -9,7 +9,7 @@ import numpy as np
 from fastreg import inputs
 from fastreg.covariance.weighting import Given
 from fastreg.inputs import Table
-from fastreg.inputs.missing import find_missing, is_drop
+from fastreg.inputs.missing import find_missing, is_drop, with_nan
 
 
 class Problem(NamedTuple):
@@ -28,6 +28,11 @@ class Problem(NamedTuple):
         """The number of coefficients for each target."""
         return self.X.shape[1] + self.has_intercept
 
+    @property
+    def targets(self) -> slice:
+        """Where Y's columns are among all the targets."""
+        return slice(self.first_target, self.first_target + self.Y.shape[1])
+
 
 def read_problem(
     X: Any, y: Any, weights: Any, fit_intercept: Any, stderr: Any, min_rows: Any, missing: Any
@@ -36,6 +41,8 @@ def read_problem(
         if not isinstance(value, bool | np.bool_):
             raise ValueError(f"{name} must be True or False, but is {value!r}")
     drops = is_drop(missing)
+    if drops:
+        X, y, weights = with_nan(X), with_nan(y), None if weights is None else with_nan(weights)
     features, targets = inputs.regression(X, y)
     if min_rows is None:
         min_rows = features.shape[1] + fit_intercept
@@ -58,9 +65,9 @@ def _read_weights(weights: Any, rows: int, drops_missing: bool) -> np.ndarray:
     if table.shape[1] != 1:
         raise ValueError(f"weights must be a vector, but has shape {table.shape}")
     values = table.dense()[:, 0]
-    checked = Given("weights", np.where(np.isnan(values), 0.0, values) if drops_missing else values).checked(
-        rows
-    )
+    if drops_missing:
+        values = np.where(np.isnan(values), 0.0, values)
+    checked = Given("weights", values).checked(rows)
     assert isinstance(checked, np.ndarray)
     return checked
 

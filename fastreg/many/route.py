@@ -11,21 +11,16 @@ import math
 import numpy as np
 
 from fastreg import inputs
-from fastreg.covariance.weighting import Given
-from fastreg.inference.classical import standard_errors
-from fastreg.inputs.missing import take_rows
 from fastreg.kernels.simd import LANES
+from fastreg.many import alone
 from fastreg.many.fits import Solved
+from fastreg.many.kernels.design import Results
 from fastreg.many.kernels.groups import fit_groups
 from fastreg.many.kernels.rows import CHUNK, MAX_AGE
 from fastreg.many.kernels.sliding import fit_windows
-from fastreg.many.kernels.solve import Results
 from fastreg.many.layout import Layout, find_extremes, lay_out, shift, with_chunks
 from fastreg.many.problem import Problem, by_targets
 from fastreg.many.ranges import Ranges
-from fastreg.solver import problem as single
-from fastreg.solver.result import Fit
-from fastreg.solver.route import Want
 from fastreg.threads import run_parts, thread_count
 
 _MAX_TARGETS = 32  # that share a Gram matrix
@@ -39,9 +34,7 @@ _MIN_PRODUCT = 1e-300  # a smaller term of a sum of squares may have vanished
 def solve(problem: Problem, ranges: Ranges) -> Solved:
     fits, p, targets = len(ranges.firsts), problem.p, problem.Y.shape[1]
     result_bytes = 8 * fits * targets * (p * (1 + problem.wants_stderr) + 2)
-    batch_bytes = (
-        64 * LANES * p * (p + _MAX_TARGETS) * thread_count() if _suits_kernels(problem, ranges) else 0
-    )
+    batch_bytes = 64 * LANES * p * (p + _MAX_TARGETS) * thread_count() * _suits_kernels(problem, ranges)
     inputs.require_memory(result_bytes + batch_bytes, f"a result of {fits:,} fits")
     coefficients = np.empty((fits, p, targets))
     stderr = np.empty((fits * problem.wants_stderr, p, targets))
@@ -82,16 +75,13 @@ def _fill(results: Results, problem: Problem, ranges: Ranges, weights: np.ndarra
         _run_kernels(results, problem, ranges, weights)
     else:
         _require_finite(problem)
-    targets = slice(problem.first_target, problem.first_target + problem.Y.shape[1])
     too_small = np.flatnonzero(results.counts < problem.min_rows)
     results.is_done[too_small] = True
     for values in (results.coefficients, results.stderr)[: 1 + problem.wants_stderr]:
-        values[too_small, :, targets] = np.nan
+        values[too_small, :, problem.targets] = np.nan
     if not results.is_done.all():
         for chosen in ranges.find(~results.is_done):
-            _store(
-                _fit_one(problem, ranges, weights, chosen), problem, results, ranges.fits_of(chosen), targets
-            )
+            alone.fit_into(results, problem, ranges, weights, chosen)
 
 
 def _require_finite(problem: Problem) -> None:
@@ -165,31 +155,3 @@ def _cut(work: np.ndarray, per_part: float) -> list[int]:
     if parts == 1:
         return [0, len(work)]
     return sorted({0, *done.searchsorted(np.arange(1, parts) * (done[-1] // parts), "right"), len(work)})
-
-
-def _fit_one(problem: Problem, ranges: Ranges, weights: np.ndarray | None, chosen: np.ndarray) -> Fit:
-    positions, given = np.arange(ranges.firsts[chosen], int(ranges.lasts_of(chosen))), None
-    if weights is not None:
-        positions = positions[weights[positions] > 0]
-        doublings = np.zeros(1, int) if ranges.decay is None else ranges.decay.doublings[positions]
-        given = Given("weights", np.ldexp(weights[positions], doublings - doublings[-1]))
-    rows = ranges.rows_at(positions)
-    want: Want = "stderr" if problem.wants_stderr else "coefficients"
-    X, Y = take_rows(problem.X, rows), take_rows(problem.Y, rows)
-    return single.Problem.of(X, Y, given).fit(problem.has_intercept, want)
-
-
-def _store(fit: Fit, problem: Problem, results: Results, row: np.ndarray, targets: slice) -> None:
-    """The solver for one fit puts an intercept last."""
-    results.coefficients[row, :, targets] = np.roll(fit.coefficients.T, problem.has_intercept, axis=0)
-    results.rank[row] = fit.rank.without_intercept
-    results.is_suspect[row] |= len(fit.rank.nearly_dependent) > 0
-    if problem.wants_stderr:
-        stderr = np.roll(standard_errors(fit).T, problem.has_intercept, axis=0)
-        # The count may include rows too old to have been read, which still are degrees of freedom.
-        forgotten = results.counts[row] - fit.observations
-        if forgotten:
-            stderr *= (
-                max(fit.observations - fit.rank.total, 0) / (results.counts[row] - fit.rank.total)
-            ) ** 0.5
-        results.stderr[row, :, targets] = stderr

@@ -4,6 +4,7 @@ import datetime
 import math
 import numbers
 import re
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,8 +98,7 @@ def length_of(name: str, value: Any, clock: Clock | None) -> int | float:
             raise TypeError(
                 f"times holds dates, so {name} must be a duration such as '30D', but is {value!r}"
             )
-        ticks, remainder = divmod(duration := _duration(name, value), clock.unit)
-        length: Any = duration / clock.unit if remainder else ticks
+        length: Any = _in_ticks(_duration(name, value), clock.unit)
     elif is_duration:
         raise TypeError(f"{name} is the duration {value!r}, which needs times that hold dates")
     elif isinstance(value, bool) or not isinstance(value, numbers.Real):
@@ -108,6 +108,13 @@ def length_of(name: str, value: Any, clock: Clock | None) -> int | float:
     if not 0 < length < math.inf:
         raise ValueError(f"{name} must be positive and finite, but is {value!r}")
     return int(length) if length == int(length) else float(length)
+
+
+def _in_ticks(duration: np.timedelta64, tick: np.timedelta64) -> Fraction:
+    """numpy's own division overflows on a few centuries of nanoseconds."""
+    unit = np.ones((), duration.dtype)[()]
+    ratio = Fraction(float(unit / tick)) if unit >= tick else 1 / Fraction(float(tick / unit))
+    return int(duration.astype(np.int64)) * ratio
 
 
 def _duration(name: str, value: Any) -> np.timedelta64:

@@ -87,6 +87,12 @@ def test_a_missing_key_is_refused_or_dropped(groups):
     assert rolled.coef[:, 0] == pytest.approx([2, np.nan, 2, np.nan], nan_ok=True)
 
 
+@pytest.mark.parametrize("y", [[2, None, 6], np.ma.masked_equal([2, 0, 6], 0), pd.Series([2, pd.NA, 6])])
+def test_every_kind_of_missing_value_is_dropped(y):
+    fits = fastreg.ols_by(X[:3], y, [0, 0, 0], missing="drop")
+    assert (fits.coef[0, 0], fits.count[0]) == (pytest.approx(2), 2)
+
+
 def test_no_key_at_all_leaves_no_fit():
     assert fastreg.ols_by(X[:2], Y[:2], [np.nan, np.nan], missing="drop").coef.shape == (0, 1)
 
@@ -156,6 +162,7 @@ def test_any_dtype_and_order(dtype, arrange, rng):
         ({"X": np.where(X == 2, np.nan, X), "weights": Y != 2}, "X contains NaN .* at row 1"),
         ({"X": np.where(X == 2, np.inf, X), "missing": "drop"}, "X contains infinity at row 1"),
         ({"y": pd.Series(Y), "groups": pd.Series(CODES)[::-1]}, "groups has the same row labels as y"),
+        ({"y": pd.Series(Y), "groups": [pd.Series(CODES)[::-1]]}, r"groups\[0\] has the same row labels"),
     ],
 )
 @pytest.mark.parametrize("function", [fastreg.ols_by, fastreg.rolling_ols])

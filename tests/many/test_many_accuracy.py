@@ -19,7 +19,7 @@ from many_oracles import (
 from oracles import digits, with_ones
 
 import fastreg
-from fastreg.many import route
+from fastreg.many import alone, route
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastreg.RankWarning")
 every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
@@ -28,9 +28,9 @@ every_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name
 @pytest.fixture
 def lone_fits(monkeypatch):
     """The ranges that went to the solver for one fit, which takes a thousand times as long as the kernels."""
-    calls, fit_one = [], route._fit_one
+    calls, fit_into = [], alone.fit_into
     monkeypatch.setattr(
-        route, "_fit_one", lambda *arguments: calls.append(arguments[-1]) or fit_one(*arguments)
+        alone, "fit_into", lambda *arguments: calls.append(arguments[-1]) or fit_into(*arguments)
     )
     return calls
 
@@ -148,6 +148,20 @@ def test_long_windows_within_groups(kind, half_life, rng):
         own = slice(row - 4998, row + 1, 2)
         b = np.append(fits.coef[row], fits.intercept[row])
         assert digits(b, with_ones(X[own]), y[own], weights) >= 12
+
+
+@pytest.mark.parametrize("order", [[0, 1, 2], [2, 0, 1]])
+def test_a_small_but_real_part_of_a_dependence_is_kept(order, rng):
+    start, length = 1.7e9 + 60 * np.arange(20), rng.integers(1, 50, 20)
+    X, y = np.column_stack([start, start + length, length + 1])[:, order], rng.standard_normal(20)
+    assert error_of(fastreg.ols_by(X, y, np.zeros(20), fit_intercept=True), 0, X, y, None, True) < 1e-12
+
+
+def test_rounding_is_no_part_of_a_dependence(rng):
+    x, tiny = correlated(rng, 30, 2), 1e-12 * rng.standard_normal(30)
+    X = np.column_stack([tiny, x, x @ [0.1, 0.7]])
+    y = target_for(rng, X)
+    assert fastreg.ols_by(X, y, np.zeros(30)).coef[0] == pytest.approx(fastreg.ols(X, y), rel=1e-10)
 
 
 def test_slopes_keep_their_digits_beside_a_large_mean(rng):

@@ -57,6 +57,11 @@ def test_times_of_every_type(times, window, half_life):
     assert fits.coef[:, 0] == pytest.approx(means(HOURS, 48, 3.5), rel=1e-11)
 
 
+def test_a_window_longer_than_the_times_can_count():
+    fits = fastreg.rolling_ols(ONES, Y, "999999D", times=DATES.astype("datetime64[ns]"))
+    assert fits.coef[:, 0] == pytest.approx(means(HOURS))
+
+
 def test_half_life_in_rows_of_each_group():
     places = pd.Series(GROUPS).groupby(GROUPS).cumcount().to_numpy()
     fits = fastreg.rolling_ols(ONES, Y, half_life=0.3, groups=GROUPS)

@@ -33,8 +33,8 @@ class Batch(NamedTuple):
     terms: np.ndarray  # the sum of squares of the terms that cancel to leave each residual
     squares: np.ndarray  # about each column's sum of squares before any shift
     variances: np.ndarray  # the diagonal of the Gram matrix's inverse
-    descent: np.ndarray  # X'W(y - Xb), for one target
     null_lengths: np.ndarray  # each null vector's sum of squares, before it is made orthogonal to the others
+    scratch: np.ndarray  # a value for each column, such as a gradient
 
 
 @allocating_helper
@@ -61,6 +61,6 @@ def new_batch(p: int, width: int) -> Batch:
         terms=zeros(width, LANES),
         squares=zeros(width, LANES),
         variances=zeros(width, LANES),
-        descent=zeros(width, LANES),
         null_lengths=zeros(width, LANES),
+        scratch=zeros(width, LANES),
     )

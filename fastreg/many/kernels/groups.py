@@ -7,11 +7,10 @@ from fastreg.kernels.jit import inline, kernel
 from fastreg.kernels.simd import LANES
 from fastreg.many.kernels import refine
 from fastreg.many.kernels.batch import Batch, new_batch
+from fastreg.many.kernels.design import Design, Results
 from fastreg.many.kernels.factor import factor_in_floats
 from fastreg.many.kernels.rows import Rows
 from fastreg.many.kernels.solve import (
-    Design,
-    Results,
     conditioning_of,
     floats_suffice,
     needs_pairs,

@@ -33,7 +33,7 @@ def refine(rows: Rows, firsts: np.ndarray, lasts: np.ndarray, panel: Panel, batc
 def _find_gradient(
     rows: Rows, first: int, last: int, panel: Panel, batch: Batch, lane: int, target: int
 ) -> None:
-    """X'W(y - Xb), to twice the digits of float64. As in `sums`, the lanes hold neighbouring rows meanwhile."""
+    """X'W(y - Xb) into `scratch`, summed in pairs. As in `sums`, the lanes hold neighbouring rows meanwhile."""
     for k in range(batch.p):
         pairs.put(
             panel.products, panel.products_low, k, 0, (_offset(batch, lane, k, target), simd.splat(0.0))
@@ -57,7 +57,7 @@ def _find_gradient(
                 pairs.put(panel.products, panel.products_low, k, 0, (high, simd.fma(value, residual[1], low)))
     for k in range(batch.p):
         high, low = pairs.get(panel.products, panel.products_low, k, 0)
-        batch.descent[k, lane] = simd.total(high - _offset(batch, lane, k, target)) + simd.total(low)
+        batch.scratch[k, lane] = simd.total(high - _offset(batch, lane, k, target)) + simd.total(low)
 
 
 @inline
@@ -72,9 +72,9 @@ def _offset(batch: Batch, lane: int, k: int, target: int) -> Any:
 def _correct(batch: Batch, target: int) -> None:
     """Add the Gram matrix's inverse times the gradient, one row of L's inverse at a time."""
     for j in range(batch.p):
-        share = get(batch.descent, j, 0)
+        share = get(batch.scratch, j, 0)
         for k in range(j):
-            share = simd.multiply_add(get(batch.inverse, j, k), get(batch.descent, k, 0), share)
+            share = simd.multiply_add(get(batch.inverse, j, k), get(batch.scratch, k, 0), share)
         share = share * get(batch.reciprocals, j, 0)
         put(batch.inverse, target, j, get(batch.inverse, target, j) - share)
         for k in range(j):

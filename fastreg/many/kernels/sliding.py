@@ -16,11 +16,10 @@ from fastreg.kernels.precise import Pair
 from fastreg.kernels.simd import LANES
 from fastreg.many.kernels import pairs
 from fastreg.many.kernels.batch import Batch, new_batch, zeros
+from fastreg.many.kernels.design import Design, Results
 from fastreg.many.kernels.factor import factor_in_floats
 from fastreg.many.kernels.rows import Rows, read_rows, row_at, weight_at
 from fastreg.many.kernels.solve import (
-    Design,
-    Results,
     conditioning_of,
     floats_suffice,
     needs_pairs,

@@ -6,45 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastreg.kernels import lanes, simd
+from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES
 from fastreg.kernels.jit import helper, inline
 from fastreg.kernels.lanes import get, put
 from fastreg.kernels.simd import LANES
 from fastreg.many.kernels import factor, least_norm, pairs
 from fastreg.many.kernels.batch import Batch
+from fastreg.many.kernels.design import MAX_ERROR, Design, Results
 from fastreg.many.kernels.sums import FLOAT_NOISE
 
-# Between these sums of squares, neither a product nor its rounding error leaves the range of float64.
-MIN_SQUARES, MAX_SQUARES = 1e-150, 1e150
-MAX_ERROR = 3e-13  # of the coefficients, times their columns' norms, relative to the largest such term
-_MAX_INVERSE_NORM = 1e23  # beyond it, the solver for one fit must decide on the rank
+_MAX_INVERSE_NORM = 1e26  # beyond it, the solver for one fit must decide on the rank
 _LEAST_FIT = 1e-12  # fitted values that are a smaller part of y are held to the accuracy of that part
-
-
-class Design(NamedTuple):
-    """What the columns of X mean. Any intercept is the first."""
-
-    has_intercept: bool
-    places: np.ndarray  # of each column in the results
-    is_slope: np.ndarray  # false for a constant column, unless it is the only one
-    ratios: (
-        np.ndarray
-    )  # each column's shift over the first column's value, as a pair; empty if none is shifted
-    tolerance: float  # a column that is this close to the others is dependent
-    suspect: float  # and one that is this close is nearly so
-    min_rows: int
-
-
-class Results(NamedTuple):
-    """A row for each fit. Kernels leave alone the fits that are already done."""
-
-    coefficients: np.ndarray  # (fits, columns, all targets)
-    stderr: np.ndarray  # likewise, or empty if not wanted
-    first_target: int  # of those that these rows are for
-    counts: np.ndarray
-    rank: np.ndarray  # not counting an intercept
-    is_done: np.ndarray
-    is_suspect: np.ndarray
-    has_zeros: np.ndarray  # some column's squares add up to 0, which may be through underflow
 
 
 class Conditioning(NamedTuple):
@@ -89,26 +61,26 @@ def solve_in_pairs(
     conditioning = conditioning_of(batch)
     is_easy = floats_suffice(batch, design, conditioning, may_refine, fits, results)
     gain = _find_squares(batch, design)
+    error = noise * conditioning.inverse_norm * simd.sqrt(gain)
+    if len(design.ratios):
+        rank, _, is_in_range, has_zeros = conditioning
+        conditioning = Conditioning(rank, _unshifted_inverse_norm(batch), is_in_range, has_zeros)
     has_null_vectors = False
     for j in range(batch.p):
         has_null_vectors |= lanes.in_any(factor.is_combination(batch, j))
     needs_variances = has_null_vectors or len(results.stderr) > 0
-    first = 1 if needs_variances else batch.p
-    factor.invert_in_pairs(batch, 0 if needs_variances else batch.p)
+    first = 0 if needs_variances else batch.p
+    factor.invert_in_pairs(batch, first)
     if len(design.ratios):
         _undo_shifts(batch, design.ratios, first)
-    inverse_norm = conditioning.inverse_norm * gain
-    is_accurate = _pairs_suffice(batch, noise * conditioning.inverse_norm * simd.sqrt(gain))
-    is_accurate = is_accurate & conditioning.is_in_range & (inverse_norm <= simd.splat(_MAX_INVERSE_NORM))
+    is_accurate = conditioning.is_in_range & _pairs_suffice(batch, error)
+    is_accurate = is_accurate & (conditioning.inverse_norm <= simd.splat(_MAX_INVERSE_NORM))
     if needs_variances:
         factor.find_variances(batch)
     if has_null_vectors:
-        is_accurate = is_accurate & least_norm.shorten(batch, design.tolerance, design.has_intercept)
-    unshifted = Conditioning(
-        conditioning.rank, inverse_norm, conditioning.is_in_range, conditioning.has_zeros
-    )
-    store(batch, design, unshifted, is_accurate, fits, results)
-    return not has_null_vectors and is_easy
+        is_accurate = is_accurate & least_norm.shorten(batch, design)
+    store(batch, design, conditioning, is_accurate, fits, results)
+    return is_easy and not has_null_vectors
 
 
 @inline
@@ -120,7 +92,7 @@ def needs_pairs(design: Design, results: Results) -> bool:
 @inline
 def conditioning_of(batch: Batch) -> Conditioning:
     zero = simd.splat(0.0)
-    rank, trace, is_in_range, has_zeros = zero, zero, zero <= zero, zero > zero
+    rank, trace, is_in_range, has_zeros = zero, zero, lanes.everywhere(), ~lanes.everywhere()
     for j in range(batch.p):
         rank = rank + lanes.where(factor.is_kept(batch, j), simd.splat(1.0), zero)
         trace = simd.multiply_add(get(batch.terms, j, 0), get(batch.reciprocals, j, 0), trace)
@@ -171,6 +143,19 @@ def _find_squares(batch: Batch, design: Design) -> Any:
             gain = lanes.where(factor.is_kept(batch, k), lanes.maximum(gain, squares / shifted), gain)
         put(batch.squares, k, 0, squares)
     return gain
+
+
+@inline
+def _unshifted_inverse_norm(batch: Batch) -> Any:
+    """About the inverse's trace. The first column's term in a residual is no larger than the others together."""
+    trace = simd.splat(0.0)
+    for j in range(1, batch.p):
+        terms = get(batch.squares, j, 0)
+        for k in range(1, j):
+            entry = get(batch.inverse, j, k)
+            terms = simd.multiply_add(entry * get(batch.squares, k, 0), entry, terms)
+        trace = simd.multiply_add(terms, get(batch.reciprocals, j, 0), trace)
+    return trace + trace
 
 
 @inline
