@@ -24,7 +24,7 @@ from fastreg.many.ranges import Ranges
 from fastreg.threads import run_parts, thread_count
 
 _MAX_TARGETS = 32  # that share a Gram matrix
-_MAX_GROUP_COLUMNS = 160  # with more, the solver for one fit is quicker
+_MAX_GROUP_COLUMNS = 100  # with more, the solver for one fit is quicker
 _PART_WORK = 2e7  # multiplications, which take a few milliseconds
 _SAMPLED_WINDOWS = 64
 _LONG_WINDOW = 4 * CHUNK
