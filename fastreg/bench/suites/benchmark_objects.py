@@ -22,9 +22,8 @@ from fastreg.bench.worker.settings import Settings
 
 @dataclass
 class Held:
-    """The one workload whose inputs are in memory."""
+    """A workload's inputs, while they are in memory."""
 
-    workload: Workload
     posed: Posed
     arguments: tuple[Any, ...]
     checksums: list[Any] | None = None
@@ -38,7 +37,7 @@ class BenchmarkSuite:
                 raise Complaint(f"two benchmarks are named {benchmark.name!r}; give each a name of its own")
         self.gated = settings.revision is not None
         self.shared = SharedInputs(Path(settings.shared)) if settings.shared else None
-        self.held: Held | None = None
+        self.held: dict[Workload, Held] = {}
 
     def listing(self) -> Listing:
         listing = Listing()
@@ -57,13 +56,16 @@ class BenchmarkSuite:
         return self._benchmark(case).describe(case)
 
     def _hold(self, benchmark: Benchmark, workload: Workload) -> Held:
-        if self.held is None or self.held.workload != workload:
-            self.held = None  # free the last inputs before making the next
+        if workload not in self.held:
+            # The gate goes through a catalog problem's sizes once for each method, so those are all kept.
+            # Anything else is freed before the next inputs are made.
+            kept = workload.problem if self.gated and benchmark.portable else None
+            self.held = {other: held for other, held in self.held.items() if other.problem == kept}
             posed = benchmark.pose(workload)
             if self.shared and benchmark.portable:
                 self.shared.write(workload, posed.inputs)
-            self.held = Held(workload, posed, benchmark.arguments(posed.inputs))
-        return self.held
+            self.held[workload] = Held(posed, benchmark.arguments(posed.inputs))
+        return self.held[workload]
 
     def _call(self, benchmark: Benchmark, case: Case, scored: bool) -> Call:
         function = benchmark.function(case)
@@ -89,7 +91,7 @@ class BenchmarkSuite:
 
         def score(result: Any) -> Score:
             if guarded and list(map(checksum, held.posed.inputs)) != held.checksums:
-                self.held = None
+                self.held.clear()
                 remedy = "copy them first" if benchmark.portable else "copy them, or set overwrites=True"
                 raise Complaint(f"overwrites its inputs; {remedy}")
             return held.posed.score(benchmark.outcome(result, arguments))
@@ -103,7 +105,7 @@ class BenchmarkSuite:
         with benchmark.thread_limit(threads):
             serve(call)
         if call.failed:  # it may have left the inputs half changed
-            self.held = None
+            self.held.clear()
 
 
 def _found_in(path: Path) -> list[Benchmark]:
