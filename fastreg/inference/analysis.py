@@ -28,16 +28,16 @@ def analyse(
     clusters: Clusters | None = None,
 ) -> Analysis:
     """A stream has no `problem`, and only classical errors."""
-    assert fit.factor is not None
-    root, root_low = inverse_root(fit.factor)
-    estimates = Estimates.of(fit, has_intercept, root, root_low)
-    if problem is not None and isinstance(problem.weighting, AR | Toeplitz):
-        estimates = estimates._replace(error_variance=_stationary_variance(problem.weighting))
+    root = inverse_root(fit)
+    estimates = Estimates.of(fit, has_intercept, root.high, root.low)
+    weighting = None if problem is None else problem.weighting
+    if weighting is not None and isinstance(weighting, AR | Toeplitz):
+        estimates = estimates._replace(error_variance=_stationary_variance(weighting))
     if not errors.are_robust:
         return Analysis(standard_errors(fit, root), estimates)
     assert problem is not None
     estimates = make_robust(estimates, problem, errors, clusters)
-    return Analysis(in_user_units(fit, deviations(estimates, root)), estimates)
+    return Analysis(in_user_units(fit, deviations(estimates, root.high)), estimates)
 
 
 def _stationary_variance(covariance: AR | Toeplitz) -> float:

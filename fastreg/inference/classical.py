@@ -2,20 +2,17 @@
 
 import numpy as np
 
+from fastreg.inference.root import Root
 from fastreg.solver.result import Fit
 
 
-def standard_errors(fit: Fit, root: np.ndarray | None = None) -> np.ndarray:
-    """Shaped as the coefficients, with NaN for one that the data leave open. The fit must have wanted them.
-
-    `root` is the factor's unshifted inverse root, if the caller has it already.
-    """
-    assert fit.factor is not None
+def standard_errors(fit: Fit, root: Root | None = None) -> np.ndarray:
+    """Shaped as the coefficients, with NaN for one that the data leave open. The fit must have wanted them."""
     if root is None:
-        root = fit.factor.inverse_root().unshifted()
+        assert fit.factor is not None
+        root = Root.of(fit.factor.inverse_root().unshifted())
     freedom = fit.observations - fit.rank.total
-    variances = np.einsum("ij,ij->i", root, root) / (freedom if freedom > 0 else np.nan)
-    return in_user_units(fit, np.sqrt(variances))
+    return in_user_units(fit, root.lengths * (freedom**-0.5 if freedom > 0 else np.nan))
 
 
 def in_user_units(fit: Fit, deviations: np.ndarray) -> np.ndarray:

@@ -10,7 +10,6 @@ from fastreg.inference.estimates import Estimates, directions_of, lengths_of
 from fastreg.inputs import Table
 from fastreg.solver.sources.rows import Rows
 
-_MIN_OWN_LENGTH = 1e-14  # of a restriction at length 1; with less, it repeats the others
 _MIN_EIGENVALUE = 1e-14  # of a robust covariance, beside the meat's trace; below it lies only rounding
 
 
@@ -28,22 +27,20 @@ class _Restrictions(NamedTuple):
 
     coordinates: np.ndarray  # a row for each
     misses: np.ndarray  # by how much the fit breaks them, a row for each target
-    own_lengths: np.ndarray  # of each original one at length 1, apart from those before it
 
     @classmethod
     def of(cls, coordinates: np.ndarray, misses: np.ndarray) -> "_Restrictions":
         if not len(coordinates):
-            return cls(coordinates, misses, np.empty(0))
+            return cls(coordinates, misses)
         lengths = lengths_of(coordinates)
         Q, T = np.linalg.qr(directions_of(coordinates, lengths).T)
-        if len(T) < len(coordinates) or not T.diagonal().all():
-            return cls(Q.T, misses, np.zeros(1))
         restated = scipy.linalg.solve_triangular(T, (misses / lengths).T, trans="T", check_finite=False)
-        return cls(Q.T, restated.T, np.abs(T.diagonal()))
+        return cls(Q.T, restated.T)
 
 
 def wald(estimates: Estimates, R: np.ndarray, q: np.ndarray) -> WaldTest:
     """Of R @ b = q, where R has any intercept last."""
+    _require_independent(R)
     rank, B = estimates.rank, estimates.coefficients
     combinations = estimates.with_coordinates(B, estimates.coefficients_low, np.full(len(B), np.inf))
     combined = combined_rows(Rows(Table("R", [R]), Table("y", [R[:, :0]])), combinations)
@@ -54,10 +51,14 @@ def wald(estimates: Estimates, R: np.ndarray, q: np.ndarray) -> WaldTest:
             f"row {is_open.argmax()} of R cannot be tested: X has dependent columns, which leave that "
             "combination of coefficients open"
         )
-    restrictions = _Restrictions.of(coordinates, combined[:, rank:].T - q)
-    if restrictions.own_lengths.min() <= _MIN_OWN_LENGTH:
+    return _test(estimates, _Restrictions.of(coordinates, combined[:, rank:].T - q))
+
+
+def _require_independent(R: np.ndarray) -> None:
+    """Whatever the units of its rows and columns."""
+    scaled = directions_of(R.T, lengths_of(R.T)).T
+    if np.linalg.matrix_rank(directions_of(scaled, lengths_of(scaled))) < len(R):
         raise ValueError("R has a row that is 0, or a combination of its other rows; leave that row out")
-    return _test(estimates, restrictions)
 
 
 def goodness_of_fit(estimates: Estimates) -> tuple[np.ndarray, WaldTest]:

@@ -129,6 +129,7 @@ def test_incomplete_rows_are_dropped_and_counted(kind, rng):
         np.ma.masked_equal([[0, 1], [1, 9], [2, 0], [3, 1]], 9),
         pd.DataFrame({"a": range(4), "b": pd.array([1, None, 0, 1], "Int64")}),
         pd.DataFrame({"a": range(4), "b": pd.array([True, None, False, True], "boolean")}),
+        pd.DataFrame({"a": range(4), "b": [True, None, False, True]}),
         pl.DataFrame({"a": range(4), "b": [True, None, False, True]}),
     ],
 )

@@ -10,7 +10,8 @@ from fastreg.kernels.panel import BLOCK_ROWS, Span, new_panel, pack, round_down
 from fastreg.kernels.simd import LANES
 
 BATCH = 4  # combinations that are summed side by side
-_PANEL_CELLS = 1 << 15  # which fit in the second cache
+_PANEL_CELLS = 1 << 15
+_MAX_SHORT_ROW = 16
 
 
 class Combinations(NamedTuple):
@@ -26,7 +27,9 @@ class Combinations(NamedTuple):
 
 @helper
 def block_rows(span: Span) -> int:
-    return min(max(round_down(_PANEL_CELLS // span.width, 32), 64), BLOCK_ROWS, span.last - span.first)
+    """So that a panel and its combinations fit in the first cache if the rows are short, or else in the second."""
+    rows = BLOCK_ROWS // 2 if span.width <= _MAX_SHORT_ROW else round_down(_PANEL_CELLS // span.width, 32)
+    return min(max(rows, 64), BLOCK_ROWS, span.last - span.first)
 
 
 @kernel
