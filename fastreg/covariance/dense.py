@@ -9,13 +9,7 @@ from fastreg import inputs
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.definite import MIN_PIVOT, SUSPECT_PIVOT, null_vector, refuse_indefinite
 from fastreg.covariance.symmetry import require_symmetric
-from fastreg.kernels import cholesky
-from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry
-from fastreg.kernels.panel import new_panel
-
-_MAX_SMALL_SIZE = (
-    400  # up to here, LAPACK's threads cost more than they save: a fit takes a fifth longer with them
-)
+from fastreg.kernels.jit import MATRIX, VECTOR, entry
 
 
 class Dense(Covariance):
@@ -33,15 +27,11 @@ class Dense(Covariance):
         variances = values.diagonal()
         by_rows = values.T if values.flags.f_contiguous else values
         require_symmetric(table, by_rows, np.sqrt(np.abs(variances)), lower)
-        if size <= _MAX_SMALL_SIZE:
-            _factorise_small()(lower)
-        else:
-            # LAPACK sees a C-ordered matrix as its transpose, so it is asked for the upper factor.
-            upper, failed_order = scipy.linalg.lapack.dpotrf(lower.T, clean=False, overwrite_a=True)
-            if failed_order:
-                refuse_indefinite(name, failed_order - 1)
-            lower = upper.T
-        covariance = cls(lower)
+        # LAPACK sees a C-ordered matrix as its transpose, so it is asked for the upper factor.
+        upper, failed_order = scipy.linalg.lapack.dpotrf(lower.T, clean=False, overwrite_a=True)
+        if failed_order:
+            refuse_indefinite(name, failed_order - 1)
+        covariance = cls(upper.T)
         row, pivot = _smallest_pivot()(covariance.factor, variances)
         if pivot <= MIN_PIVOT or (
             pivot < SUSPECT_PIVOT and null_vector(covariance._solve, variances) is not None
@@ -65,27 +55,12 @@ class Dense(Covariance):
         self.factor, self.size = np.ascontiguousarray(arrays["factor"]), len(arrays["factor"])
 
 
-@entry(RESULT)
-def _factorise_small(lower: np.ndarray) -> None:
-    """In place. A row at which the matrix is singular or indefinite gets a 0 on the diagonal."""
-    size = len(lower)
-    L, no_sums = new_panel(size, size), np.zeros(size)
-    for first in range(0, size, cholesky.STRIP):
-        cholesky.factor(lower.T, no_sums, 0.0, L, first, min(size, first + cholesky.STRIP))
-    for i in range(size):
-        for j in range(i):
-            lower[i, j] = L[i, j]
-        lower[i, i] = 1 / L[i, i] if L[i, i] > 0 else 0.0
-
-
 @entry(MATRIX, VECTOR)
 def _smallest_pivot(factor: np.ndarray, variances: np.ndarray) -> tuple[int, float]:
-    """Its row, and its value. It stops at the first that is too small."""
+    """Its row, and its value."""
     weakest, smallest = 0, 1.0
     for row in range(len(factor)):
         pivot = factor[row, row] ** 2 / variances[row]
-        if not pivot > MIN_PIVOT:
-            return row, 0.0
         if pivot < smallest:
             weakest, smallest = row, pivot
     return weakest, smallest

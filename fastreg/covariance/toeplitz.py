@@ -1,6 +1,7 @@
 """Any stationary errors: one Durbin recursion in O(N²), and then FFTs.
 
 `scipy.linalg.solve_toeplitz` repeats the recursion for each column, and cannot tell an indefinite matrix.
+A fit of 1,000 x 8 through it takes 8 times as long.
 """
 
 import math

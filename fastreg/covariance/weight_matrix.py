@@ -136,6 +136,8 @@ class DenseWeights(WeightMatrix):
 class SparseWeights(WeightMatrix):
     """`matrix` is finite and symmetric, in CSR form or in CSC, which is then the same."""
 
+    reach: int  # no entry lies further from the diagonal
+
     def __init__(self, name: str, given: Any) -> None:
         self.matrix, diagonal = given, np.zeros(given.shape[0])
         is_mirrored = (
@@ -157,7 +159,9 @@ class SparseWeights(WeightMatrix):
         )
 
     def _is_mirrored(self, diagonal: np.ndarray) -> bool:
-        return _read_diagonal(self.matrix.indptr, self.matrix.indices, self.matrix.data, diagonal)
+        matrix = self.matrix
+        is_mirrored, self.reach = _read_diagonal(matrix.indptr, matrix.indices, matrix.data, diagonal)
+        return is_mirrored
 
     def _require_nearly_symmetric(self, name: str) -> None:
         gaps = (self.matrix - self.matrix.T).tocoo()
@@ -201,32 +205,33 @@ def _tidy_copy(name: str, given: Any) -> Any:
 @kernel
 def _read_diagonal(
     starts: np.ndarray, columns: np.ndarray, entries: np.ndarray, diagonal: np.ndarray
-) -> bool:
-    """Fill in the diagonal of a CSR matrix. Returns whether it is tidy, finite, and symmetric but for rounding.
+) -> tuple[bool, int]:
+    """Fill in the diagonal of a CSR matrix. Returns whether it is tidy, finite and symmetric, and its reach.
 
     Going down the rows meets the mirror images of each row's upper entries in the order that they are stored in.
     """
     unmatched = np.empty_like(
         starts
     )  # for each row, its first upper entry whose mirror image is still to come
-    waiting = np.intp(0)
-    for i in range(len(diagonal)):
+    size, waiting, reach = len(diagonal), np.intp(0), 0
+    for i in range(size):
         at, end = np.intp(starts[i]), np.intp(starts[i + 1])
         while at < end and columns[_index(at)] < i:
             j, entry = _index(columns[_index(at)]), entries[_index(at)]
             mirror = _index(unmatched[j])
             if mirror == starts[j + _index(1)] or columns[mirror] != i:
-                return False
+                return False, size
             if not abs(entry - entries[mirror]) - 4 * ROUNDING * abs(entry) <= 0:
-                return False
+                return False, size
+            reach = max(reach, i - columns[_index(at)])
             unmatched[j] += 1
             waiting -= 1
             at += 1
         if at < end and columns[_index(at)] == i:
             diagonal[i] = entries[_index(at)]
             if not abs(diagonal[i]) < np.inf:
-                return False
+                return False, size
             at += 1
         unmatched[i] = at
         waiting += end - at
-    return waiting == 0
+    return (True, reach) if waiting == 0 else (False, size)

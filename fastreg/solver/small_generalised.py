@@ -15,7 +15,7 @@ from fastreg.covariance import AR
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.dense import Dense
 from fastreg.covariance.weight_matrix import ROUNDED_SUM, SparseWeights
-from fastreg.inputs import FLOAT64
+from fastreg.inputs import FLOAT64, Table
 from fastreg.kernels.jit import RESULT, VECTOR, entry, helper
 from fastreg.solver import small
 from fastreg.solver.sources.generalised import cancellation, columns, projection, whitened
@@ -56,9 +56,8 @@ def try_arrays(X: Any, y: Any, weights: Any, covariance: Any) -> np.ndarray | No
         matrix = SparseWeights("weights", weights)
         if matrix.is_diagonal or not matrix.min_diagonal > 0 or weights.dtype is not FLOAT64:
             return None
-        cross, target_squares, sizes = sparse_sums(
-            matrix, columns.small_copy()(X, Y, shift, has_ones), p, width
-        )
+        shifted = columns.Columns(Table("X", [X]), Table("y", [Y]), shift, has_ones)
+        cross, target_squares, sizes = sparse_sums(matrix, shifted)
     else:
         return None
 

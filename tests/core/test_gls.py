@@ -114,6 +114,7 @@ def test_blocks_large_enough_for_lapack(rng):
     assert digits(fastreg.gls(X, y, covariance=BlockDiagonal(blocks)), X, y, W) >= 12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("problem", "form"), [("gls_ar", AR), ("gls_banded", Banded), ("gls_blocks", BlockDiagonal)]
 )
@@ -128,6 +129,7 @@ def test_long_problems_in_linear_memory(problem, form):
     assert peak_bytes(fit) < 3 * X.nbytes
 
 
+@pytest.mark.slow
 def test_a_long_toeplitz_equals_its_ar_model(rng):
     X, y = easy(rng, 20_000)
     expected = fastreg.gls(X, y, covariance=AR(0.9))
@@ -191,6 +193,7 @@ def test_whitening_is_by_the_lower_cholesky_factor(form, rng):
     assert one_of(**ours).checked(70).whiten(values) == pytest.approx(expected, abs=1e-10)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", [1, 2, 7, 150])
 def test_ar_of_any_order_across_runs_and_parts(order, rng):
     X, y = easy(rng, 70_000, 2)
@@ -204,6 +207,7 @@ def test_ar_of_any_order_across_runs_and_parts(order, rng):
     assert fastreg.gls(X, y, covariance=AR(phi)) == pytest.approx(expected, rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "n", "p"), [("W", 900, 3), ("W", 900, 12), ("sparse W", 50_000, 9), ("AR", 50_000, 9)]
 )
@@ -225,3 +229,14 @@ def test_an_untidy_sparse_w_is_left_as_it_was(rng):
     indices, expected = W.indices.copy(), least_norm(X, y, W.toarray())
     assert fastreg.gls(X, y, W) == pytest.approx(expected, rel=1e-13)
     assert np.array_equal(W.indices, indices)
+
+
+@pytest.mark.parametrize("reach", [1, 64, 65, 30_000])
+@pytest.mark.parametrize("index_type", ["i4", "i8"])
+def test_a_sparse_w_of_any_reach(reach, index_type, rng):
+    X, y = easy(rng, 40_001, 3)
+    ties = scipy.sparse.diags_array(rng.uniform(-1, 1, len(X) - reach), offsets=reach)
+    W = (ties + ties.T + 3 * scipy.sparse.eye_array(len(X))).tocsr()
+    W.indptr, W.indices = W.indptr.astype(index_type), W.indices.astype(index_type)
+    WX = W @ (X + 3)
+    assert fastreg.gls(X + 3, y, W) == pytest.approx(np.linalg.solve(WX.T @ (X + 3), WX.T @ y), rel=1e-11)

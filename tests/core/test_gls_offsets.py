@@ -44,6 +44,7 @@ def designs(rng, n):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", MATRIX_FORMS)
 @pytest.mark.parametrize("design", designs(np.random.default_rng(0), 18))
 def test_ill_conditioned_columns_keep_their_digits(design, form, rng):
@@ -178,6 +179,7 @@ def test_a_row_that_w_ignores_may_hold_anything(wrap, rng):
     assert model.stderr_ == pytest.approx(expected.stderr_, rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("order", "n"), [(1, 100_000), (2, 2000)])
 def test_long_differences_equal_a_fit_of_the_differences(order, n, rng):
     X, y = seconds(rng, n)

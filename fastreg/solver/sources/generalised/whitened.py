@@ -45,7 +45,8 @@ def _toeplitz_products(covariance: Toeplitz, columns: Columns) -> Products:
     with np.errstate(all="ignore"):  # the caller reports what is not finite
         A, B = covariance.split_inverse(np.ascontiguousarray(columns.copy()[:, :width].T))
         target_squares = np.square(A[p:]).sum(axis=1) - np.square(B[p:]).sum(axis=1)
-        return Products(A[:p] @ A.T - B[:p] @ B.T, target_squares)
+        height = width if width <= 2 * p else p  # BLAS takes half as long over a whole symmetric product
+        return Products(A[:height] @ A.T - B[:height] @ B.T, target_squares)
 
 
 def _autoregressive_products(covariance: AR, columns: Columns) -> Products:
