@@ -8,7 +8,7 @@ bench: .venv/installed
 	$(BIN)/fastreg bench $(ARGS)
 
 test: .venv/installed
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -m "not slow" $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

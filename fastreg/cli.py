@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
-from fastreg.commands import bench, check
+from fastreg.commands import bench, check, compile
 from fastreg.report import command as report
 
 
@@ -23,7 +23,7 @@ def _parser() -> Parser:
         epilog="Start with: fastreg bench --quick",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (bench, report, check):
+    for module in (bench, report, check, compile):
         module.add_commands(commands)
     return parser
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import scipy
-from sklearn.linear_model import LinearRegression
+import sklearn
+from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
 
 import fastreg
 
@@ -47,8 +48,22 @@ def fit(make, *data):
 
 
 def problem(n, p):
-    X = rng.normal(size=(n, p))
-    return X, X @ rng.normal(size=p) + rng.normal(size=n)
+    """Correlated, uncentred columns in different units, with noise in y as large as the signal."""
+    shared = rng.normal(size=(n, 3)) @ rng.normal(size=(3, p))
+    X = (0.3 * rng.normal(size=(n, p)) + shared) * rng.lognormal(size=p) + 10 * rng.normal(size=p)
+    signal = X @ rng.normal(size=p)
+    return X, signal + signal.std() * rng.normal(size=n)
+
+
+def ridge(X, y):
+    return np.linalg.solve(X.T @ X + np.eye(X.shape[1]), X.T @ y)
+
+
+def sandwich(X, y):
+    X = np.column_stack([np.ones(len(X)), X])
+    inverse = np.linalg.inv(X.T @ X)
+    scores = X * (y - X @ (inverse @ (X.T @ y)))[:, None]
+    return np.sqrt(np.diag(inverse @ (scores.T @ scores) @ inverse))
 
 
 def calls(n, p):
@@ -66,7 +81,7 @@ def calls(n, p):
     yield "ols, pandas", ols, normal, (frame, pd.Series(y))
     yield "ols, pandas of mixed dtypes", ols, normal, (mixed, y)
     yield "ols, polars", ols, normal, (pl.DataFrame(X, names), pl.Series(y))
-    yield "ols, correlated columns", ols, normal, (related, y)
+    yield "ols, Fortran order", ols, normal, (np.asfortranarray(X), y)
     yield "ols, dependent columns (gelsy)", ols, lstsq, (X[:, [0, *range(p - 1)]], y)
     band = scipy.sparse.diags_array([-1.0, 3.0, -1.0], offsets=[-1, 0, 1], shape=(n, n), format="csr")
     yield "gls, sparse W", fastreg.gls, weighted, (X, y, band)
@@ -74,7 +89,13 @@ def calls(n, p):
     yield "mse, float32", fastreg.mse, dot, (y.astype("f4"), X[:, 0].astype("f4"))
     yield "mse, pandas", fastreg.mse, dot, (pd.Series(y), pd.Series(y + 1))
     yield "OLS.fit, pandas of mixed dtypes", *fits, (mixed, y)
-    yield "OLS.fit, correlated columns", *fits, (related, y)
+    indicators = np.eye(p // 2 + 1, dtype=bool)[rng.integers(0, p // 2 + 1, n)]
+    encoded = pd.concat([frame.iloc[:, : p // 2], pd.DataFrame(indicators).add_prefix("is")], axis=1)
+    yield "OLS.fit, pandas with dummies", *fits, (encoded, y)
+    yield "OLS.fit, HC1", partial(fit, partial(fastreg.OLS, stderr="HC1")), sandwich, (X, y)
+    yield "ridge", partial(fastreg.ridge, alpha=1.0), ridge, (X, y)
+    yield "Ridge.fit, pandas", partial(fit, fastreg.Ridge), partial(fit, Ridge), (frame, y)
+    yield "RidgeCV.fit", partial(fit, fastreg.RidgeCV), partial(fit, RidgeCV), (X, y)
     yield "OLS.fit, sample_weight", *fits, (X, y, y * y)
     yield "OLS.predict, pandas of mixed dtypes", *(each(mixed, y).predict for each in fits), (mixed,)
     yield "OLS.predict, 8 targets", *(each(X, rng.normal(size=(n, 8))).predict for each in fits), (X,)
@@ -82,6 +103,7 @@ def calls(n, p):
 
 def main():
     warnings.simplefilter("ignore", fastreg.RankWarning)
+    sklearn.set_config(assume_finite=True)
     shapes, table = [(37, 3), (7001, 13), (2_000_003, 11), (6001, 301)], {}
     for shape in shapes:
         for name, *contenders, arguments in calls(*shape):

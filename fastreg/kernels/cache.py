@@ -80,6 +80,19 @@ def _folders(source_folder: Path) -> list[Path]:
     return [source_folder / "__pycache__", Path(user_cache_dir("numba", appauthor=False), own)]
 
 
+def writable_folder() -> Path:
+    """Under which the code will be kept. It is an error if there is none."""
+    folders = _folders(_PACKAGE)
+    for folder in folders:
+        with suppress(OSError):
+            _write_whole(folder / "probe.nbc", b"")
+            (folder / "probe.nbc").unlink()
+            return folder.parent
+    raise OSError(
+        f"cannot write compiled code to {folders[0].parent}; set NUMBA_CACHE_DIR to a writable folder"
+    )
+
+
 def _write_whole(file: Path, content: bytes) -> None:
     """Another process sees all of the file or none of it."""
     file.parent.mkdir(parents=True, exist_ok=True)

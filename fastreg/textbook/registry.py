@@ -64,7 +64,18 @@ def register(
 
 
 def methods(problem: str) -> list[str]:
-    """The names that `method=` takes in the function of that name, such as "ols"."""
+    """The names that `method=` takes in the function of that name, such as "ols".
+
+    Parameters
+    ----------
+    problem : str
+        "ols", "gls", "mse", "training_mse", "ridge", "ols_by" or "rolling_ols".
+
+    Examples
+    --------
+    >>> "qr" in methods("ols")
+    True
+    """
     if problem not in METHODS:
         raise ValueError(f"problem {problem!r} is unknown; choose one of: {', '.join(METHODS)}")
     return list(METHODS[problem])

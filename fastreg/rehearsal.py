@@ -1,0 +1,122 @@
+"""Small calls that together take every route, and so compile every kernel."""
+
+import itertools
+import pickle
+from collections.abc import Callable
+
+import numpy as np
+import scipy
+
+import fastreg
+from fastreg import features
+from fastreg.covariance import AR, Banded, BlockDiagonal, Toeplitz
+
+
+def _problems(rows: int, columns: int = 5) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Independent columns; then correlated, nearly dependent and dependent ones, with a column of ones."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, columns))
+    y = X.sum(axis=1) + rng.normal(size=rows)
+    problems = [(X, y)]
+    for distance in (1e-3, 1e-10, 0):
+        harder = X + 10
+        harder[:, 0], harder[:, -1] = harder[:, 1] + distance * X[:, 0], 1
+        problems.append((harder, y))
+    return problems
+
+
+def _least_squares() -> None:
+    for X, y in [*_problems(300), *_problems(5000, 80), *_problems(30_000, 100)[:2], *_problems(4, 9)]:
+        fastreg.ols(X, y)
+        fastreg.training_mse(X, y)
+
+
+def _estimators() -> None:
+    for X, y in _problems(300):
+        model = pickle.loads(pickle.dumps(fastreg.OLS().fit(X, y))).partial_fit(X, y)
+        model.score(X, y)
+        model.predict(X.astype(np.float32))
+    fastreg.GradientDescent().fit(*_problems(300)[0])
+
+
+def _inference() -> None:
+    for (X, y), rows in itertools.product(_problems(600), (100, 600)):
+        X, y = X[:rows], y[:rows]
+        for kind in (True, "HC1", "HC3", "HAC", "cluster"):
+            model = fastreg.OLS(stderr=kind, lags=2 if kind == "HAC" else None)
+            model.fit(X, y, clusters=np.arange(rows) % 9 if kind == "cluster" else None).summary()
+            model.leverage(X)
+            model.predict_interval(X)
+
+
+def _generalised() -> None:
+    for rows in (40, 600):
+        column = 0.5 ** np.arange(rows)
+        dense, within_groups = scipy.linalg.toeplitz(column), np.kron(np.eye(rows // 4), np.eye(4) - 0.25)
+        band = scipy.sparse.csr_array(np.where(dense >= 0.5, dense**2, 0))
+        bands, blocks = [np.ones(rows), np.full(rows, 0.25)], [dense[:4, :4]] * (rows // 4)
+        covariances = dense, AR([0.5]), Toeplitz(column), Banded(bands), BlockDiagonal(blocks)
+        matrices = dense, band, within_groups, scipy.sparse.csr_array(within_groups)
+        for X, y in _problems(rows):
+            for given in [
+                *({"covariance": each} for each in covariances),
+                *({"weights": W} for W in matrices),
+            ]:
+                fastreg.gls(X, y, **given)
+                fastreg.GLS(**given, stderr=True).fit(X + 1e9, y)
+
+
+def _ridge() -> None:
+    for X, y in [*_problems(300), *_problems(10, 40)]:
+        fastreg.ridge(X, y, [1e-9, 1.0])
+        fastreg.Ridge().fit(X, y).partial_fit(X, y).predict(X)
+        fastreg.RidgeCV().fit(X, y)
+
+
+def _sparse() -> None:
+    for (dense, y), index in itertools.product([*_problems(300), *_problems(10, 40)], (np.int32, np.int64)):
+        X = scipy.sparse.csr_array(dense)
+        X.indices, X.indptr = X.indices.astype(index), X.indptr.astype(index)
+        fastreg.OLS(stderr="HC3").fit(X, y).predict(X)
+        fastreg.OLS().fit(X, y)
+        fastreg.RidgeCV().fit(X, y)
+
+
+def _many_fits() -> None:
+    for (X, y), stderr in itertools.product([*_problems(3000), *_problems(3000, 30)], (False, True)):
+        for groups in (np.arange(3000) // 100, np.arange(3000) % 7, np.arange(3000) % 7 * 0.5):
+            fastreg.ols_by(X, y, groups, stderr=stderr)
+        for window in (100, None):
+            fastreg.rolling_ols(X, y, window, stderr=stderr)
+        fastreg.rolling_ols(X, y, 100.0, times=np.arange(3000.0), half_life=50.0, stderr=stderr)
+
+
+def _errors_and_features() -> None:
+    for first, second in itertools.product((np.float64, np.float32, np.int64), repeat=2):
+        fastreg.mse(np.ones(3, first), np.ones(3, second))
+    features.PiecewiseLinear([0.0]).fit_transform(_problems(30)[0][0])
+
+
+def _textbook() -> None:
+    X, y = _problems(30)[0]
+    fastreg.ols(X, y, method="numba")
+    fastreg.training_mse(X, y, method="numba")
+    fastreg.mse(y, y, method="numba")
+    fastreg.ridge(X, y, 1.0, method="numba")
+    fastreg.ols_by(X, y, np.arange(30) % 2, method="numba")
+    fastreg.rolling_ols(X, y, 10, method="numba")
+    for weights in (np.ones(30), np.eye(30) + 0.1):
+        fastreg.gls(X, y, weights, method="numba")
+
+
+STEPS: dict[str, Callable[[], None]] = {
+    "ols": _least_squares,
+    "estimators and streams": _estimators,
+    "standard errors": _inference,
+    "gls": _generalised,
+    "ridge": _ridge,
+    "sparse X": _sparse,
+    "grouped and rolling fits": _many_fits,
+    "mse and feature maps": _errors_and_features,
+    "textbook methods": _textbook,
+}
