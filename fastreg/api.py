@@ -160,7 +160,7 @@ def training_mse(X: Any, y: Any, *, method: str = "auto") -> float:
 
     Examples
     --------
-    >>> training_mse([[1], [1]], [1, 3])
+    >>> round(training_mse([[1], [1]], [1, 3]), 12)
     1.0
     """
     if method != "auto":
