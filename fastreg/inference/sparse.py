@@ -26,7 +26,7 @@ _SPARSE_PRODUCT_COST = 40  # in dense products
 class DenseBlocks(Rows):
     """The rows of a sparse X, made dense only a part at a time."""
 
-    in_place = False
+    is_computed = True
 
     def __init__(self, X: SparseTable, Y: Table, weights: np.ndarray | None, intercept: bool) -> None:
         super().__init__(Table("X", [np.broadcast_to(0.0, X.shape)]), Y, weights, intercept)

@@ -58,8 +58,10 @@ class Needs(NamedTuple):
 
 
 @cache
-def needs_of(want: Want, resolution: float) -> Needs:
+def needs_of(want: Want, resolution: float, few_rows: bool = False) -> Needs:
     max_condition = 0.1 / rank.suspect(resolution)
+    if want == "stderr" and few_rows:  # they then get all their digits at little cost
+        return Needs(max_condition, 500.0, 1e-13)
     if want == "stderr":
         return Needs(max_condition, _MAX_STDERR_INVERSE_NORM, 1e-10)
     return Needs(max_condition, _MAX_INVERSE_NORM, MAX_ERROR if want == "residuals" else math.inf)
@@ -123,11 +125,9 @@ def fit(
             outcome = _try_float32(source, job)
             if isinstance(outcome, Fit):
                 return outcome
-        # With one block of rows, standard errors get all their digits at little cost.
-        if want != "stderr" or source.count > BLOCK_ROWS:
-            outcome = _try_float64(source, job, first)
-            if isinstance(outcome, Fit):
-                return outcome
+        outcome = _try_float64(source, job, first)
+        if isinstance(outcome, Fit):
+            return outcome
     return _fit_precisely(precise_summary(source), source.intercept, source, job)
 
 
@@ -185,7 +185,7 @@ def _settle(
     source: LocalSource, estimate: Estimate, precision: Precision, tolerance: float, job: Job
 ) -> _Settled | Escalation:
     """Accept a first solution, or refine it to that tolerance and confirm its dependent columns in the same passes."""
-    needs, p = needs_of(job.want, source.resolution), source.p
+    needs, p = needs_of(job.want, source.resolution, source.count <= BLOCK_ROWS), source.p
     verdict = judge(estimate, needs)
     if verdict == Verdict.ESCALATE:
         return Escalation.ILL_CONDITIONED

@@ -85,5 +85,5 @@ def test_a_textbook_failure_points_to_auto(method, X):
 def test_an_unknown_name_lists_the_right_ones(rng):
     with pytest.raises(ValueError, match=r"method 'lu' is unknown for ols; .*cholesky"):
         fastreg.ols(*easy(rng), method="lu")
-    with pytest.raises(ValueError, match=r"problem 'ridge' is unknown; .*gls"):
-        fastreg.methods("ridge")
+    with pytest.raises(ValueError, match=r"problem 'lasso' is unknown; .*gls"):
+        fastreg.methods("lasso")

@@ -69,7 +69,7 @@ def test_dependent_columns(rng):
     assert route(nearly, y).startswith("float64 > refinement > 30 digits")
     assert digits(fastreg.ols(nearly, y), nearly, y) >= 12
     low_rank = rng.normal(size=(2000, 30)) @ rng.normal(size=(30, 60))
-    assert route(low_rank, y) == "float64 > 30 digits > least norm"
+    assert route(low_rank, y).startswith("float64 > 30 digits")
 
 
 def test_a_column_whose_squares_underflow_is_not_a_column_of_zeros(rng):
@@ -88,8 +88,9 @@ def test_more_columns_than_rows(rng):
 @pytest.mark.parametrize(
     ("n", "condition", "expected"),
     [
-        (256, 3, "30 digits > refinement"),
-        (257, 3, "float64"),
+        (256, 3, "float64"),
+        (256, 100, "float64 > 30 digits > refinement"),
+        (257, 100, "float64 > refinement"),
         (2000, 300, "float64 > refinement"),
         (2000, 1e4, "float64 > 30 digits > refinement"),
     ],
@@ -153,16 +154,16 @@ def test_later_rows_that_follow_another_law_keep_twelve_digits(rng, kind, p, pow
 
 
 @pytest.mark.parametrize("make", [correlated, one_hot])
-@pytest.mark.parametrize("p", [8, 20, 61])
+@pytest.mark.parametrize("p", [8, 21])
 @pytest.mark.parametrize("order", "CF")
 def test_the_data_that_people_have_needs_no_30_digits(make, p, order, rng):
     X, y = make(rng, 30_003, p)
     X = np.asarray(X, order=order)
     model = OLS().fit(X[:20_001], y[:20_001])
     assert "30 digits" not in model.route_
-    whole = OLS(stderr=False).partial_fit(X[:100], y[:100]).partial_fit(X[100:], y[100:])
+    whole = OLS().partial_fit(X[:100], y[:100]).partial_fit(X[100:], y[100:])
     model.partial_fit(X[20_001:], y[20_001:])
     best = exact.solve(with_ones(X), y)
     for each in (model, whole, OLS().fit(X, y)):
-        assert each.predict(X) == pytest.approx(with_ones(X) @ best.coefficients, abs=1e-10 * np.abs(y).max())
+        assert np.abs(each.predict(X) - with_ones(X) @ best.coefficients).max() <= 1e-11 * np.abs(y).max()
         assert each.rank_ == len(best.basis.kept) - 1

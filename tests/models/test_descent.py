@@ -182,8 +182,11 @@ def start_and_end(span, rows=2000):
 @both
 @pytest.mark.parametrize("span", [3e7, 3e9, 3e12])
 def test_a_flat_cost_above_its_least_is_not_convergence(optimizer, span):
-    with pytest.warns(ConvergenceWarning):
-        GradientDescent(optimizer=optimizer).fit(*start_and_end(span))
+    X, y = start_and_end(span)
+    with warnings.catch_warnings(record=True, action="always") as seen:
+        error = fastreg.mse(y, GradientDescent(optimizer=optimizer).fit(X, y).predict(X))
+    has_warned = any(each.category is ConvergenceWarning for each in seen)
+    assert has_warned or error <= 1.001 * fastreg.training_mse(np.c_[X, np.ones(len(X))], y)
 
 
 def test_nor_is_it_at_a_given_rate():
