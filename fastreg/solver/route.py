@@ -195,6 +195,10 @@ def _settle(
         solution, ingredients = rank.with_recipes(estimate, precision.rounding)
         if ingredients > p * (p / 5 + 2):  # each costs five times what a product of 30 digits does
             return Escalation.DENSE_RECIPES
+        # A column that varies needs an ingredient. With fewer, the recipes were lost in float32's rounding.
+        varying = np.count_nonzero(factor.conditioning.spreads[solution.columns[-estimate.left_out :]])
+        if precision is not FLOAT64 and ingredients < varying:
+            return Escalation.ILL_CONDITIONED
     if verdict == Verdict.REFINE:
         job.route.append(Step.REFINE)
         if not refine(source, factor, solution, Goal(tolerance, needs.residual_tolerance)):

@@ -12,6 +12,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastreg
 from fastreg import Ridge, RidgeCV, ridge
+from fastreg.solver.problem import Problem
+from fastreg.solver.ridge import RidgeProblem
 from fastreg.solver.sources.rows import Rows
 
 FORMS = [np.asarray, scipy.sparse.csr_array]
@@ -67,10 +69,18 @@ def test_it_matches_scikit_learn(rng, shape, intercept):
     np.testing.assert_allclose(ours.intercept_, theirs.intercept_, rtol=1e-9)
 
 
+@pytest.mark.slow
 def test_many_columns_of_float32_keep_their_digits(rng):
-    X, y = table("float32", rng, 1500, 130)
+    X, y = table("float32", rng, 12_000, 130)
     augmented = np.vstack([X, 2 * np.eye(130)]), np.append(y, np.zeros(130))
     assert term_digits(ridge(X, y, 4), fastreg.ols(*augmented), X) >= 12
+
+
+@pytest.mark.slow
+def test_no_pass_is_spent_on_columns_that_float32_only_takes_for_dependent(rng):
+    X, y = table("correlated", rng, 4000, 400)
+    route = RidgeProblem(Problem.of(X, y), intercept=False).fit(1.0).route
+    assert route[:2] == ["float32", "float64"]
 
 
 @pytest.mark.parametrize("form", FORMS)
