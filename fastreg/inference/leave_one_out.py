@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastreg.inference.kernels import left_out
+from fastreg.inference.kernels.left_out import Smoother
 from fastreg.inputs import SparseTable, Table
-from fastreg.kernels import compressed, left_out, pair_products
+from fastreg.kernels import compressed, pair_products
 from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES
-from fastreg.kernels.left_out import Smoother
 from fastreg.kernels.panel import round_up
 from fastreg.solver import route
 from fastreg.solver.dual import Dual

@@ -10,13 +10,11 @@ import numpy as np
 from fastreg.kernels import prefetch, simd
 from fastreg.kernels.jit import helper, inline, kernel
 from fastreg.kernels.panel import Span, new_panel, pack, round_up
-from fastreg.kernels.simd import LANES, Vector
+from fastreg.kernels.simd import LANES
+from fastreg.solver.sources.generalised.blocks import TRIO, Trio, load_trio, plus_multiple, zero_trio
 
 HEIGHT = 4  # matrices that multiply a panel have a whole number of that many rows
-_STRIP = 3 * LANES  # with HEIGHT, twelve sums, which fit in the registers
 _BLOCK = 96
-
-Strip = tuple[Vector, Vector, Vector]
 
 
 class Smoother(NamedTuple):
@@ -48,7 +46,7 @@ def sum_squares(span: Span, smoother: Smoother, is_skipped: np.ndarray) -> np.nd
         upcoming = prefetch.list_rows(
             span.layout, start + rows, min(_BLOCK, span.last - start - rows), addresses
         )
-        length = round_up(rows, _STRIP)
+        length = round_up(rows, TRIO)
         _multiply(combinations, panel, length, combined, upcoming)
         for j in range(rank):
             for row in range(0, length, LANES):
@@ -74,22 +72,7 @@ def sum_squares(span: Span, smoother: Smoother, is_skipped: np.ndarray) -> np.nd
 
 
 @inline
-def _load(panel: np.ndarray, j: int, row: int) -> Strip:
-    return simd.load(panel, j, row), simd.load(panel, j, row + LANES), simd.load(panel, j, row + 2 * LANES)
-
-
-@inline
-def _add(sums: Strip, factor: float, x: Strip) -> Strip:
-    factors = simd.splat(factor)
-    return (
-        simd.multiply_add(factors, x[0], sums[0]),
-        simd.multiply_add(factors, x[1], sums[1]),
-        simd.multiply_add(factors, x[2], sums[2]),
-    )
-
-
-@inline
-def _store(panel: np.ndarray, j: int, row: int, values: Strip) -> None:
+def _store(panel: np.ndarray, j: int, row: int, values: Trio) -> None:
     simd.store(panel, j, row, values[0])
     simd.store(panel, j, row + LANES, values[1])
     simd.store(panel, j, row + 2 * LANES, values[2])
@@ -99,16 +82,16 @@ def _store(panel: np.ndarray, j: int, row: int, values: Strip) -> None:
 def _multiply(M: np.ndarray, panel: np.ndarray, length: int, out: np.ndarray, upcoming: np.ndarray) -> None:
     """out[:, :length] = M @ panel[:, :length], with the `upcoming` addresses fetched meanwhile."""
     height, depth = M.shape
-    zero = simd.splat(0.0)
-    fetched, per_fetch = 0, prefetch.share(upcoming, length // _STRIP * (height // HEIGHT))
-    for row in range(0, length, _STRIP):
+    fetched, per_fetch = 0, prefetch.share(upcoming, length // TRIO * (height // HEIGHT))
+    for row in range(0, length, TRIO):
         for i in range(0, height, HEIGHT):
             fetched = prefetch.fetch(upcoming, fetched, per_fetch)
-            a = b = c = d = (zero, zero, zero)
+            a = b = c = d = zero_trio()
             m0, m1, m2, m3 = M[i], M[i + 1], M[i + 2], M[i + 3]
             for j in range(depth):
-                x = _load(panel, j, row)
-                a, b, c, d = _add(a, m0[j], x), _add(b, m1[j], x), _add(c, m2[j], x), _add(d, m3[j], x)
+                x = load_trio(panel, j, row)
+                a, b = plus_multiple(a, m0[j], x), plus_multiple(b, m1[j], x)
+                c, d = plus_multiple(c, m2[j], x), plus_multiple(d, m3[j], x)
             _store(out, i, row, a)
             _store(out, i + 1, row, b)
             _store(out, i + 2, row, c)
