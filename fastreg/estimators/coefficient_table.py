@@ -51,7 +51,7 @@ class CoefficientTable(NamedTuple):
         )
 
 
-def tested(values: np.ndarray, errors: np.ndarray, freedom: int, is_perfect: bool) -> np.ndarray:
+def table_numbers(values: np.ndarray, errors: np.ndarray, freedom: int, is_perfect: bool) -> np.ndarray:
     """The numbers of a table. Without noise to compare with, a coefficient has no t and no p-value."""
     t = values / np.where((errors > 0) & (not is_perfect), errors, np.nan)
     p_values, margins = 2 * special.stdtr(freedom, -np.abs(t)), special.stdtrit(freedom, 0.975) * errors

@@ -8,7 +8,7 @@ import numpy as np
 
 from fastreg import inputs
 from fastreg.covariance.weighting import Given
-from fastreg.estimators.coefficient_table import CoefficientTable, Summary, tested
+from fastreg.estimators.coefficient_table import CoefficientTable, Summary, table_numbers
 from fastreg.estimators.streaming import StreamingModel
 from fastreg.inference import hypotheses, new_rows, variances
 from fastreg.inference.estimates import Estimates
@@ -213,7 +213,7 @@ class InferringModel(StreamingModel):
                 f"{title}: {count:,} observations, {freedom:,} degrees of freedom, "
                 f"residual std error {deviation:.6g}"
             )
-            table = tested(values[k], errors[k], test_freedom, are_perfect[k])
+            table = table_numbers(values[k], errors[k], test_freedom, are_perfect[k])
             tables.append(CoefficientTable(target, [heading, *details[k]], self._terms(), table))
         return Summary.of(tables)
 

@@ -29,7 +29,9 @@ class DenseBlocks(Rows):
     is_computed = True
 
     def __init__(self, X: SparseTable, Y: Table, weights: np.ndarray | None, intercept: bool) -> None:
-        super().__init__(Table("X", [np.broadcast_to(0.0, X.shape)]), Y, weights, intercept)
+        super().__init__(
+            Table("X", [np.broadcast_to(np.nan, X.shape)]), Y, weights, intercept
+        )  # only a shape
         self._matrix = X.matrix
 
     def values(self, first: int, last: int, step: int = 1) -> list[np.ndarray]:
