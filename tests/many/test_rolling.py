@@ -126,7 +126,7 @@ def test_bad_windows_are_named(options, message):
 @pytest.mark.parametrize("window", [10, 30_000, None])
 def test_memory_stays_near_the_size_of_the_result(window, rng):
     X, y = rng.standard_normal((60_000, 6)), rng.standard_normal(60_000)
-    fastreg.rolling_ols(X[:50], y[:50], window)
+    fastreg.rolling_ols(X, y, window)  # compiling takes memory too
     tracemalloc.start()
     fits = fastreg.rolling_ols(X, y, window)
     peak = tracemalloc.get_traced_memory()[1]
