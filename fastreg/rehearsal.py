@@ -56,7 +56,8 @@ def _generalised() -> None:
         band = scipy.sparse.csr_array(np.where(dense >= 0.5, dense**2, 0))
         bands, blocks = [np.ones(rows), np.full(rows, 0.25)], [dense[:4, :4]] * (rows // 4)
         covariances = dense, AR([0.5]), Toeplitz(column), Banded(bands), BlockDiagonal(blocks)
-        matrices = dense, band, within_groups, scipy.sparse.csr_array(within_groups)
+        long_indices = scipy.sparse.csr_array((band.data, band.indices.astype(int), band.indptr.astype(int)))
+        matrices = dense, band, long_indices, within_groups, scipy.sparse.csr_array(within_groups)
         for X, y in _problems(rows):
             for given in [
                 *({"covariance": each} for each in covariances),
@@ -64,6 +65,7 @@ def _generalised() -> None:
             ]:
                 fastreg.gls(X, y, **given)
                 fastreg.GLS(**given, stderr=True).fit(X + 1e9, y)
+    fastreg.gls(X[:40], y[:40], covariance=BlockDiagonal([np.ones((2, 2)) + 1e-6 * np.eye(2)] * 20))
 
 
 def _ridge() -> None:
@@ -80,15 +82,21 @@ def _sparse() -> None:
         fastreg.OLS(stderr="HC3").fit(X, y).predict(X)
         fastreg.OLS().fit(X, y)
         fastreg.RidgeCV().fit(X, y)
+    levels = np.arange(600)
+    one_hot = scipy.sparse.csr_array((np.ones(600), (levels, levels % 70)))
+    fastreg.OLS(stderr="HC3").fit(one_hot, levels).leverage(one_hot)
+    fastreg.ridge(scipy.sparse.eye_array(3, 300), np.ones(3), 1.0)
 
 
 def _many_fits() -> None:
-    for (X, y), stderr in itertools.product([*_problems(3000), *_problems(3000, 30)], (False, True)):
-        for groups in (np.arange(3000) // 100, np.arange(3000) % 7, np.arange(3000) % 7 * 0.5):
-            fastreg.ols_by(X, y, groups, stderr=stderr)
-        for window in (100, None):
-            fastreg.rolling_ols(X, y, window, stderr=stderr)
-        fastreg.rolling_ols(X, y, 100.0, times=np.arange(3000.0), half_life=50.0, stderr=stderr)
+    rows = np.arange(600)
+    for X, y in _problems(600):
+        for groups in (rows // 100, rows % 7, rows % 7 * 0.5):
+            fastreg.ols_by(X, y, groups, stderr=True)
+        fastreg.rolling_ols(X, y, 100.0, times=rows * 1.0, half_life=50.0)
+    fastreg.rolling_ols(*_problems(300_000, 3)[0], 100_000)
+    for X, y in _problems(600, 30):
+        fastreg.ols_by(X, y, rows % 3)
 
 
 def _errors_and_features() -> None:

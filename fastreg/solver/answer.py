@@ -19,6 +19,7 @@ class Context(NamedTuple):
     observations: int
     resolution: float  # of the coarsest numbers in X
     exponents: np.ndarray  # the columns were divided by these powers of two
+    rounded: bool  # whether they carry rounding errors that the user's did not
 
 
 def fit_of(
@@ -30,6 +31,8 @@ def fit_of(
         B, found = solution.coefficients, Rank(p, p - context.intercept)
     else:
         route.append(Step.LEAST_NORM)
+        if context.rounded:
+            dependence = rank.allowing_for_rounding(dependence)
         shared = least_norm(solution, dependence, norms, exponents, context.intercept)
         B, total, dependent = shared.coefficients, len(dependence.kept), shared.is_open.nonzero()[0].tolist()
         found = Rank(

@@ -7,12 +7,13 @@ import numpy as np
 from fastreg.kernels import cholesky
 from fastreg.kernels.gradient import Solution
 from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.precise import ROUNDING
 from fastreg.solver.estimate import Estimate, intercept_of
 from fastreg.solver.factors.cholesky import Cholesky
 from fastreg.solver.least_norm import Dependence
 
 SUSPECT = 1e-12  # a dependence this close gets a warning; in data that was rounded on the way, it is exact
-_RESIDUAL_ROUNDING = 1e-26  # of a residual that is not exactly 0, relative to its terms
+_COMPUTED_ROUNDING = 1e-14  # of columns that were whitened or projected
 
 
 def tolerance(p: int, rounded: bool) -> float:
@@ -23,6 +24,11 @@ def tolerance(p: int, rounded: bool) -> float:
 def suspect(resolution: float) -> float:
     """The distance within which a dependence may be exact but for the rounding of the user's numbers."""
     return max(SUSPECT, 2.5 * resolution)
+
+
+def allowing_for_rounding(dependence: Dependence) -> Dependence:
+    """For computed columns, whose recipes are never exact however well they fit."""
+    return dependence._replace(distances=np.maximum(dependence.distances, _COMPUTED_ROUNDING))
 
 
 @kernel
@@ -98,5 +104,8 @@ def confirm(factor: Cholesky, solution: Solution, targets: int, within: float) -
             largest = max(largest, abs(term))
         distance = math.sqrt(abs(solution.residual_squares[k]) + solution.doubt[k])
         confirmed &= distance <= within * largest
-        distances[j] = (distance + _RESIDUAL_ROUNDING * largest) / norm if norm else 0.0
+        if (
+            distance and norm
+        ):  # rounding along the kept columns changes the recipe, but does not show as a miss
+            distances[j] = max(distance, ROUNDING * largest) / norm
     return confirmed, Dependence(kept, solution.columns[targets:], recipes, distances, sensitivities)

@@ -25,6 +25,7 @@ from fastreg.kernels.precise import ROUNDING
 from fastreg.solver import rank, wide
 from fastreg.solver.answer import Context, fit_of
 from fastreg.solver.estimate import FLOAT64, Estimate, Precision, estimate_from, float32_precision
+from fastreg.solver.factors.cholesky import Cholesky
 from fastreg.solver.factors.pivoted import Basis, find_basis
 from fastreg.solver.refine import Goal, refine
 from fastreg.solver.result import Fit, Rank, Step
@@ -195,10 +196,8 @@ def _settle(
         solution, ingredients = rank.with_recipes(estimate, precision.rounding)
         if ingredients > p * (p / 5 + 2):  # each costs five times what a product of 30 digits does
             return Escalation.DENSE_RECIPES
-        # A column that varies needs an ingredient. With fewer, the recipes were lost in float32's rounding.
-        varying = np.count_nonzero(factor.conditioning.spreads[solution.columns[-estimate.left_out :]])
-        if precision is not FLOAT64 and ingredients < varying:
-            return Escalation.ILL_CONDITIONED
+        if precision is not FLOAT64 and estimate.left_out > 1 and not _are_exact(source, solution, factor):
+            return Escalation.DENSE_RECIPES
     if verdict == Verdict.REFINE:
         job.route.append(Step.REFINE)
         if not refine(source, factor, solution, Goal(tolerance, needs.residual_tolerance)):
@@ -210,9 +209,18 @@ def _settle(
         if not confirmed:
             return Escalation.NOT_DEPENDENT
 
-    context = Context(source.intercept, source.observations, source.resolution, np.zeros(source.width, int))
+    unscaled = np.zeros(source.width, int)
+    context = Context(source.intercept, source.observations, source.resolution, unscaled, source.rounded)
     found = fit_of(solution, factor, dependence, context, job.route)
     return Escalation.LARGE_TERMS if found.rank.has_large_terms else _Settled(found, solution)
+
+
+def _are_exact(source: LocalSource, solution: Solution, factor: Cholesky) -> bool:
+    """Whether the recipes fit as they are. Refining many that float32 got wrong would cost far more than this pass."""
+    targets, norms = source.width - source.p, factor.conditioning.norms
+    recipes = Solution(*(field[targets:] for field in solution))
+    squares = source.gradient(recipes, norms, False).residual_squares
+    return bool((np.sqrt(squares) <= rank.SUSPECT * norms[recipes.columns]).all())
 
 
 # Stage 3.
@@ -238,7 +246,7 @@ def _fit_precisely(summary: Summary, intercept: bool, source: Source | None, job
     error = (summary.noise * conditioning.condition + conditioning.contraction) * basis.cancellation
     if source is not None and (job.want != "coefficients" or not error <= MAX_ERROR):
         _refine_fully(source.scaled(summary.exponents), basis, job)
-    context = Context(intercept, summary.observations, summary.resolution, summary.exponents)
+    context = Context(intercept, summary.observations, summary.resolution, summary.exponents, rounded)
     found = fit_of(basis.solution, basis.factor, basis.dependence, context, job.route)
     return found._replace(summary=summary) if job.keep_summary else found
 
@@ -266,7 +274,7 @@ def _fit_wide(rows: Rows, job: Job) -> Fit:
         job.route.extend([Step.PIVOTED_QR, Step.PRECISE])
         basis, exponents = wide.basis_by_qr(rows, rank.tolerance(p, rows.rounded))
         _refine_fully(rows.scaled(exponents), basis, job)
-        context = Context(rows.intercept, count, ROUNDING, exponents)
+        context = Context(rows.intercept, count, ROUNDING, exponents, rows.rounded)
         found = fit_of(basis.solution, basis.factor, basis.dependence, context, job.route)
     return found._replace(summary=rows.summary()) if job.keep_summary and p <= MAX_WIDE_SUMMARY else found
 
