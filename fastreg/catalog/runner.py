@@ -32,7 +32,7 @@ from fastreg.catalog.suite import SOURCE
 from fastreg.catalog.table import Table
 from fastreg.catalog.workloads import VERSION, Workload, workloads
 
-BUDGETS = {"quick": Budget(0.08), "default": Budget(0.15), "full": Budget(0.25, 8e9)}
+BUDGETS = {"quick": Budget(0.08), "default": Budget(0.15), "full": Budget(0.15, 8e9)}
 CHOSEN_BUDGET, QUICK_CHOSEN_BUDGET = Budget(2.0, float("inf")), Budget(0.25, float("inf"))
 THREAD_SWEEP_ROWS = {"quick": 100_000, "default": 300_000, "full": 1_000_000}
 HEADLINE_SECONDS = 30.0  # the budget of `auto` and the peers at a headline size
@@ -106,8 +106,12 @@ def _describe(timer: Timer, steps: list[Step]) -> dict[str, ProblemInfo]:
 
 
 def _measure(timer: Timer, steps: list[Step], progress: bool) -> None:
-    on_cluster = False
+    on_cluster, effort = False, timer.effort
+    # A run with headline sizes spends its extra samples on those alone.
+    has_headlines = any(step.cases[0].workload.headline for step in steps)
+    lesser = replace(EFFORTS["default"], call_seconds=effort.call_seconds) if has_headlines else effort
     for step in announced(steps, progress):
+        timer.effort = effort if step.cases[0].workload.headline else lesser
         was_on_cluster, on_cluster = on_cluster, step.cases[0].workload.problem == "dask"
         if was_on_cluster and not on_cluster:
             timer.stop_workers(CLOSING_SECONDS)  # an idle cluster would disturb what follows

@@ -98,7 +98,7 @@ def _sizes(name: str, level: str) -> set[tuple[int, int]]:
     if name == "ols" and level == "tracked":
         sizes.add((MILLION, 20))
     elif name == "ols":  # off the two sweeps, for the map of winners
-        cells = {"quick": 4e5, "default": 2e6, "full": 4e6}[level]
+        cells = {"quick": 4e5, "default": 1.3e6, "full": 4e6}[level]
         sizes |= {(n, p) for n in ROWS[::2] for p in (2, 32, 128) if 2 * p < n <= min(longest, cells / p)}
     return sizes
 

@@ -56,14 +56,13 @@ def _clustered(X: ndarray, y: ndarray, clusters: ndarray) -> ndarray:
 
 
 def _newey_west(X: ndarray, y: ndarray) -> ndarray:
-    """The Newey-West sandwich in numpy, with no checks."""
-    bread, residuals = _fit(X, y)
-    scores = X * residuals[:, None]
-    meat = scores.T @ scores
-    for lag in range(1, LAGS + 1):
-        lagged = scores[lag:].T @ scores[:-lag]
-        meat += (1 - lag / (LAGS + 1)) * (lagged + lagged.T)
-    return _sandwich(bread, meat)
+    """The Newey-West sandwich, from sliding sums of the scores, with no checks."""
+    (n, k), (bread, residuals), width = X.shape, _fit(X, y), LAGS + 1
+    running = np.zeros((n + 2 * width - 1, k))
+    np.multiply(X, residuals[:, None], out=running[width : n + width])
+    np.cumsum(running, axis=0, out=running)
+    sums = running[width:] - running[:-width]
+    return _sandwich(bread, sums.T @ sums / width)
 
 
 def _numpy(function: Call, factor: float, copies: float) -> Peer:
@@ -104,8 +103,9 @@ def _polars_ds(std_err: str) -> Peer:
 
 def _glum_errors(glum: Any) -> Call:
     def errors(X: ndarray, y: ndarray, clusters: ndarray | None = None) -> ndarray:
-        model = glum.GeneralizedLinearRegressor(family="normal", alpha=0, solver="irls-ls").fit(X, y)
-        return model.std_errors(X, y, robust=True, clusters=clusters)[1:]
+        model = glum.GeneralizedLinearRegressor(alpha=0)
+        model.fit(X, y, store_covariance_matrix=True, clusters=clusters)
+        return np.sqrt(model.covariance_matrix_.diagonal()[1:])
 
     return errors
 
@@ -115,7 +115,7 @@ _GLUM = Peer(
     _glum_errors,
     cost("lapack", 20, copies=3),
     "glum, as a generalised linear model of the normal family.",
-    "glum.GeneralizedLinearRegressor(alpha=0).fit(X, y).std_errors(X, y, robust=True)",
+    "glum.GeneralizedLinearRegressor(alpha=0).fit(X, y, store_covariance_matrix=True)",
 )
 
 # By the value of `stderr=`.
@@ -141,5 +141,5 @@ STANDARD_ERRORS: dict[bool | str, dict[str, Peer]] = {
         "glum": _GLUM,
         "statsmodels": _statsmodels("cluster"),
     },
-    "HAC": {"numpy_lines": _numpy(_newey_west, 2 * LAGS, 2), "statsmodels": _statsmodels("HAC")},
+    "HAC": {"numpy_lines": _numpy(_newey_west, 2, 4), "statsmodels": _statsmodels("HAC")},
 }
