@@ -17,6 +17,8 @@ TIMED, WIDE, PROBED = Budget(seconds=0.001), Budget(seconds=0.015), Budget(secon
 MIN_ROWS = 32
 THREADED = {"ols": (10**6, 20), "gls": (10**6, 20), "training_mse": (10**6, 20), "mse": (10**7, 1)}
 CONDITIONED = ("ols", "gls", "training_mse")
+# The other problems are timed to a tenth of their longest size, which keeps the gate short.
+TIMED_IN_FULL = (*THREADED, "gls_dense")
 # The size and name of other data, on which `auto` may take another route.
 OTHER_DATA = {
     "ols": [
@@ -83,7 +85,7 @@ def plan(name: str, contender: Contender) -> Plan:
 
     # A method that only the other revision has comes without a declared cost.
     longest = problem.longest if contender.cost or tuned else min(problem.longest, 10_000)
-    most = longest if problem.registry else longest // 10  # the others run on the same kernels
+    most = longest if name in TIMED_IN_FULL else longest // 10
     quick = affordable(TIMED, ((n, problem.columns) for n in ROWS if n <= most))
     top = max((each.workload.n or 0 for each in quick), default=ROWS[0])
     decades = ROWS[ROWS.index(top) :: -2]

@@ -36,7 +36,7 @@ def _conditions(*powers: int) -> list[str]:
     return [f"condition 1e{power}" for power in powers]
 
 
-# At the large sizes, a contender that is known to take seconds is timed on one kind of data at most.
+# Who takes part at the largest sizes, where the others would take seconds for each call.
 FAST = ("auto", "normal_equations", "sklearnex")
 FAST_OR_PIVOTED = (*FAST, "scipy_gelsy")
 FAST_ESTIMATORS = ("auto", "sklearn_ridge", "sklearnex")
@@ -44,9 +44,10 @@ FAST_GROUPED = ("auto", "stacked_numpy", "polars_ds")
 FAST_ROLLING = ("auto", "numba_lines", "polars_ds")
 
 OTHER_KINDS = (INDEPENDENT, ONE_HOT)
+GROUPED_KINDS = (CORRELATED, INDEPENDENT, f"{INDEPENDENT} shuffled")
 SMALL, MIDDLING, TALL = [(500, 10)], [(10_000, 20)], [(MILLION, 10)]
 LARGE = [(MILLION, 20), (200_000, 100), (50_000, 300), (20_000, 1000)]
-# The descents take seconds on it, and still do not converge.
+# Without the descents, which take seconds on this table and still do not converge.
 HOUSE_PRICES = _real("house prices", ("auto", "cholesky", "qr", "svd", *ordinary.OLS))
 
 # Followed over commits by asv and pytest-benchmark, and part of every run.
@@ -119,15 +120,8 @@ HEADLINE = {
     "ridge_cv": at([(200_000, 50)]),
     "ols_sparse": at([(MILLION, 2000)], [CORRELATED, ONE_HOT]),
     "ols_by": [
-        *at(
-            [(5 * MILLION, 5)], [CORRELATED, INDEPENDENT, "independent shuffled"], FAST_GROUPED, group_rows=50
-        ),
-        *at(
-            [(2 * MILLION, 20)],
-            [CORRELATED, INDEPENDENT, "independent shuffled"],
-            FAST_GROUPED,
-            group_rows=2000,
-        ),
+        *at([(5 * MILLION, 5)], GROUPED_KINDS, FAST_GROUPED, group_rows=50),
+        *at([(2 * MILLION, 20)], GROUPED_KINDS, FAST_GROUPED, group_rows=2000),
     ],
     "rolling_ols": [
         *at([(MILLION, 5)], [CORRELATED, INDEPENDENT], FAST_ROLLING, window=250),
