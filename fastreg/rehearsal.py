@@ -47,6 +47,8 @@ def _inference() -> None:
             model.fit(X, y, clusters=np.arange(rows) % 9 if kind == "cluster" else None).summary()
             model.leverage(X)
             model.predict_interval(X)
+    X, y = _problems(600)[0]
+    fastreg.OLS(stderr=True).fit(X + 1e9, y)
 
 
 def _generalised() -> None:
