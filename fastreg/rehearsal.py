@@ -96,6 +96,7 @@ def _many_fits() -> None:
         for groups in (rows // 100, rows % 7, rows % 7 * 0.5):
             fastreg.ols_by(X, y, groups, stderr=True)
         fastreg.rolling_ols(X, y, 100.0, times=rows * 1.0, half_life=50.0)
+    fastreg.rolling_ols(X, 0 * y, 100, times=rows)
     fastreg.rolling_ols(*_problems(300_000, 3)[0], 100_000)
     for X, y in _problems(600, 30):
         fastreg.ols_by(X, y, rows % 3)
