@@ -100,7 +100,7 @@ def _as_vector(coefficients: Any) -> np.ndarray:
     """A copy. Floats skip the general checks, which would take longer than a small fit."""
     if isinstance(coefficients, float):
         return np.array([coefficients])
-    is_floats = type(coefficients) is np.ndarray and coefficients.dtype is inputs.FLOAT64
+    is_floats = type(coefficients) is np.ndarray and coefficients.dtype == inputs.FLOAT64
     if is_floats and coefficients.ndim == 1 and len(coefficients):
         return coefficients.copy()
     given = [coefficients] if np.isscalar(coefficients) else coefficients

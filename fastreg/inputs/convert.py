@@ -23,7 +23,7 @@ def table(name: str, value: Any) -> Table:
         value = _array(name, value)
     if value.ndim not in (1, 2):
         raise ValueError(f"{name} must have 1 or 2 dimensions, but has shape {value.shape}")
-    if value.dtype is not FLOAT64:
+    if value.dtype != FLOAT64:
         value = real_numbers(name, value)
     return Table(name, [value[:, None]], is_vector=True) if value.ndim == 1 else Table(name, [value])
 

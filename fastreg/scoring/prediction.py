@@ -34,7 +34,7 @@ def predict(coefficients: np.ndarray, intercept: Any, X: Table) -> np.ndarray:
         raise ValueError(f"coef_ has shape {coefficients.shape}, but X has {columns} columns")
     if isinstance(X, SparseTable):
         return predict_sparse(coefficients, intercept, X)
-    is_small = rows * columns <= _MAX_UNTHREADED_CELLS and len(X.groups) == 1 and X.groups[0].dtype is FLOAT64
+    is_small = rows * columns <= _MAX_UNTHREADED_CELLS and len(X.groups) == 1 and X.groups[0].dtype == FLOAT64
     if is_small and coefficients.ndim == 1 and isinstance(intercept, float):
         out = np.empty(rows)
         finite = _fill_small()(X.groups[0], coefficients, intercept, out)

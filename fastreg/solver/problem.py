@@ -113,7 +113,7 @@ def _small_arrays(
     (rows, p), targets = X.shape, Y.shape[1]
     if rows < p + intercept or rows * gram_work(p, targets) > THREADED_WORK:
         return None
-    needs_copy = len(X.groups) > 1 or X.groups[0].dtype is not inputs.FLOAT64
+    needs_copy = len(X.groups) > 1 or X.groups[0].dtype != inputs.FLOAT64
     if needs_copy and rows * (p + targets) > _MAX_COPIED_CELLS:
         return None
     return X.dense(), Y.dense(), small.NO_WEIGHTS if weights is None else weights

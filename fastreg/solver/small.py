@@ -34,7 +34,7 @@ _refine = merged(refinement(gradient.accumulate, correction_of))
 
 def are_plain(X: Any, y: Any) -> bool:
     """Whether they are a tall float64 matrix and a float64 vector to match."""
-    if type(X) is type(y) is np.ndarray and X.dtype is y.dtype is FLOAT64 and X.ndim == 2 and y.ndim == 1:
+    if type(X) is type(y) is np.ndarray and X.dtype == y.dtype == FLOAT64 and X.ndim == 2 and y.ndim == 1:
         rows = len(X)
         return rows == len(y) and 0 < X.size <= rows * rows
     return False
@@ -43,7 +43,7 @@ def are_plain(X: Any, y: Any) -> bool:
 def takes(X: Any, y: Any, weights: Any = NO_WEIGHTS) -> bool:
     """Whether they can go to `solve` as they are, ahead of any other check."""
     if weights is not NO_WEIGHTS:
-        is_vector = type(weights) is np.ndarray and weights.dtype is FLOAT64 and weights.ndim == 1
+        is_vector = type(weights) is np.ndarray and weights.dtype == FLOAT64 and weights.ndim == 1
         if not (is_vector and type(y) is np.ndarray and weights.shape == y.shape):
             return False
     return are_plain(X, y) and (X.size <= _SURELY_SMALL or len(X) * gram_work(X.shape[1], 1) <= THREADED_WORK)

@@ -54,7 +54,7 @@ def try_arrays(X: Any, y: Any, weights: Any, covariance: Any) -> np.ndarray | No
             return None
     elif covariance is None and inputs.is_sparse(weights) and weights.shape == (rows, rows):
         matrix = SparseWeights("weights", weights)
-        if matrix.is_diagonal or not matrix.min_diagonal > 0 or weights.dtype is not FLOAT64:
+        if matrix.is_diagonal or not matrix.min_diagonal > 0 or weights.dtype != FLOAT64:
             return None
         shifted = columns.Columns(Table("X", [X]), Table("y", [Y]), shift, has_ones)
         cross, target_squares, sizes = sparse_sums(matrix, shifted)
@@ -73,7 +73,7 @@ def _factored(covariance: Any, rows: int) -> Covariance | None:
 
 
 def _is_plain_square(W: Any, rows: int) -> bool:
-    return type(W) is np.ndarray and W.dtype is FLOAT64 and W.shape == (rows, rows) and W.flags.forc
+    return type(W) is np.ndarray and W.dtype == FLOAT64 and W.shape == (rows, rows) and W.flags.forc
 
 
 @entry(VECTOR)

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import scipy
 
 from fastreg.covariance.base import Covariance
+from fastreg.covariance.weight_matrix import DenseWeights
 from fastreg.covariance.weighting import Weighting
 from fastreg.inputs import Table, require_memory
 from fastreg.solver.sources.generalised import rows_of
@@ -65,4 +67,8 @@ def _weights(X: Table, Y: Table, weighting: Weighting, method: str) -> np.ndarra
         return weighting.inverse(rows)
     require_memory(16 * rows**2, what)
     rows_of(X, Y, weighting, False)  # refuses a W that is indefinite on these columns
+    if isinstance(weighting, DenseWeights):
+        given = weighting.table.dense()
+        if scipy.linalg.issymmetric(given):  # which spares a copy
+            return given
     return weighting.dense()

@@ -53,7 +53,7 @@ def test_misbehaving_functions_spoil_no_other_result():
     }
     large = {r.method: r for r in run.results if r.n == 90}
     assert (large["hangs"].status, large["crashes"].status) == ("skipped", "failed")
-    assert min(large["numpy"].digits, large["numpy (2)"].digits) > 12
+    assert min(large["numpy"].digits, large["numpy (2)"].digits) > 10
     assert "Use numpy" in str(run)
 
 

@@ -1,5 +1,7 @@
 """Each threshold of the router, from both sides: the route that is taken, and the digits that it gives."""
 
+import pickle
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +11,7 @@ from oracles import coefficients, conditioned, correlated, digits, easy, one_hot
 import fastreg
 from fastreg import GLS, OLS
 from fastreg.catalog import exact
+from fastreg.solver import small
 
 pytestmark = pytest.mark.filterwarnings("ignore::fastreg.RankWarning")
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
@@ -167,3 +170,8 @@ def test_the_data_that_people_have_needs_no_30_digits(make, p, order, rng):
     for each in (model, whole, OLS().fit(X, y)):
         assert np.abs(each.predict(X) - with_ones(X) @ best.coefficients).max() <= 1e-11 * np.abs(y).max()
         assert each.rank_ == len(best.basis.kept) - 1
+
+
+def test_arrays_that_were_pickled_still_take_the_single_compiled_call(rng):
+    """Their dtype equals float64 without being the same object."""
+    assert small.takes(*pickle.loads(pickle.dumps(easy(rng))))

@@ -65,7 +65,7 @@ def test_two_commits_are_judged_without_the_working_tree(repository, check):
 
 def test_lost_digits_and_a_copy_are_named(repository, check):
     repository.commit({"fit.py": source()})
-    repository.write({"fit.py": source("X, y = X.copy(), y * (1 + 1e-9)")})
+    repository.write({"fit.py": source("X, y = X.copy(), y * (1 + 3e-7)")})
     status, cases = check("HEAD", "--filter", "/10000x96")
     assert (status, set(cases["solve/10000x96"]["worse"])) == (1, {"lost digits", "more memory"})
 
@@ -153,7 +153,7 @@ def test_methods_come_from_both_sides_and_the_catalog_from_neither(repository, c
         (["HEAD", "HEAD:fit.py"], "fit.py:solve", "is not a commit"),
         (["HEAD"], "fit.py", "FILE.py:FUNCTION"),
         (["HEAD"], "fit.py:missing", "neither revision has fit.py:missing"),
-        (["HEAD"], "bad.py:solve", "the base cannot import bad.py:solve (ModuleNotFoundError"),
+        (["HEAD"], "bad.py:solve", "the base cannot import bad.py:solve (raised ModuleNotFoundError"),
         (["HEAD"], "../fit.py:solve", "inside a git repository"),
         (["HEAD"], None, "add --with"),
         (["HEAD", "--problem", "lasso"], None, "choose one of: ols"),

@@ -82,7 +82,7 @@ class Remainders(Columns):
 
 
 def _sample(table: Table, step: int) -> np.ndarray:
-    if len(table.groups) == 1 and table.groups[0].dtype is FLOAT64:
+    if len(table.groups) == 1 and table.groups[0].dtype == FLOAT64:
         return table.groups[0][::step]
     return Table(table.name, [group[::step] for group in table.groups]).dense()
 

@@ -65,7 +65,7 @@ def _triangle(
     W: np.ndarray, diagonal: np.ndarray, V: np.ndarray, width: int, is_lower: bool
 ) -> tuple[np.ndarray, ...]:
     size = len(W)
-    in_place, work = W.dtype is FLOAT64 and W.flags.c_contiguous, size * size * (width / 2 + _READ_WORK)
+    in_place, work = W.dtype == FLOAT64 and W.flags.c_contiguous, size * size * (width / 2 + _READ_WORK)
     if in_place and work < 2 * _PART_WORK:
         return _band()(W, 0, diagonal, V, width, is_lower)
 
