@@ -60,13 +60,10 @@ def _generalised() -> None:
         covariances = dense, AR([0.5]), Toeplitz(column), Banded(bands), BlockDiagonal(blocks)
         long_indices = scipy.sparse.csr_array((band.data, band.indices.astype(int), band.indptr.astype(int)))
         matrices = dense, band, long_indices, within_groups, scipy.sparse.csr_array(within_groups)
-        for X, y in _problems(rows):
-            for given in [
-                *({"covariance": each} for each in covariances),
-                *({"weights": W} for W in matrices),
-            ]:
-                fastreg.gls(X, y, **given)
-                fastreg.GLS(**given, stderr=True).fit(X + 1e9, y)
+        weightings = [*((None, each) for each in covariances), *((W, None) for W in matrices)]
+        for (X, y), (weights, covariance) in itertools.product(_problems(rows), weightings):
+            fastreg.gls(X, y, weights, covariance=covariance)
+            fastreg.GLS(weights, covariance=covariance, stderr=True).fit(X + 1e9, y)
     fastreg.gls(X[:40], y[:40], covariance=BlockDiagonal([np.ones((2, 2)) + 1e-6 * np.eye(2)] * 20))
 
 

@@ -118,8 +118,17 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
     """Add the span's rows, in the panel's precision. False if the constant column proves not to be constant."""
     p, width, block = span.p, span.width, block_rows(panel.itemsize)
     addresses, target_errors = prefetch.new_list(), np.zeros(width - p)
+    is_two_vectors = _are_two_vectors(span) and not shift.has_constant and len(gram.errors) > 0
     for start in range(span.first, span.last, block):
         rows = min(block, span.last - start)
+        if is_two_vectors and rows == block:
+            products, squares = _vector_products(span.layout, start, rows)
+            for j in range(2):
+                gram.products[0, j], error = precise.two_sum(gram.products[0, j], products[j])
+                gram.errors[0, j] += error
+            gram.target_squares[0], error = precise.two_sum(gram.target_squares[0], squares)
+            target_errors[0] += error
+            continue
         length = pack(span.layout, start, rows, 1, shift.values, panel)
         if shift.has_constant and not _is_level(panel, shift.constant, rows, shift.level):
             return False
@@ -141,6 +150,26 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
     if span.last - span.first > block:
         _absorb_errors(gram, p, width)
     return True
+
+
+@helper
+def _are_two_vectors(span: Span) -> bool:
+    """One packed float64 column and one such target, whose three products cost less than a copy would."""
+    suits = span.width == len(span.layout) == 2 and span.p == 1
+    for index in range(len(span.layout) if suits else 0):
+        suits &= span.layout[index].row_stride == 8 and span.layout[index].kind == simd.FLOAT64
+    return suits
+
+
+@helper
+def _vector_products(layout: np.ndarray, first: int, rows: int) -> tuple[tuple[float, float], float]:
+    """x'x and x'y, and then y'y."""
+    x_address, y_address = layout[0].address, layout[1].address
+    xx = xy = yy = simd.splat(0.0)
+    for offset in range(8 * first, 8 * (first + rows), 8 * LANES):
+        x, y = simd.read(x_address + offset, simd.FLOAT64), simd.read(y_address + offset, simd.FLOAT64)
+        xx, xy, yy = simd.multiply_add(x, x, xx), simd.multiply_add(x, y, xy), simd.multiply_add(y, y, yy)
+    return (simd.total(xx), simd.total(xy)), simd.total(yy)
 
 
 @helper

@@ -137,13 +137,13 @@ def fit(
 
 def _float32_pays(source: LocalSource, job: Job) -> bool:
     """Its factor serves neither standard errors nor later rows, and each target adds to the cost of a pass."""
-    if job.want == "stderr" or job.keep_summary or not source.float32_is_quicker:
+    if job.want == "stderr" or job.keep_summary:
         return False
     targets = source.width - source.p
     is_long = (
         source.count >= 8 * source.p and source.count * gram_work(source.p, targets) >= _MIN_FLOAT32_WORK
     )
-    return is_long and source.p >= _MIN_FLOAT32_COLUMNS * targets
+    return is_long and source.p >= _MIN_FLOAT32_COLUMNS * targets and source.float32_is_quicker
 
 
 def _try_float32(source: LocalSource, job: Job) -> Fit | Escalation:

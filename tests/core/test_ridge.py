@@ -77,10 +77,10 @@ def test_many_columns_of_float32_keep_their_digits(rng):
 
 
 @pytest.mark.slow
-def test_no_pass_is_spent_on_columns_that_float32_only_takes_for_dependent(rng):
+def test_no_float32_pass_is_spent_on_columns_far_from_zero(rng):
     X, y = table("correlated", rng, 4000, 400)
     route = RidgeProblem(Problem.of(X, y), intercept=False).fit(1.0).route
-    assert route[:2] == ["float32", "float64"]
+    assert route[0] == "float64"
 
 
 @pytest.mark.parametrize("form", FORMS)

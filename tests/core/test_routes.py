@@ -65,6 +65,31 @@ def test_float32_gives_way_outside_its_range(unit, rng):
     assert fastreg.ols(X, y)[0] * unit == pytest.approx(b[0], rel=1e-11)
 
 
+@pytest.mark.parametrize(
+    ("offset", "ones", "first"), [(10, 0, "float32"), (100, 0, "float64"), (100, 1, "float32")]
+)
+def test_float32_needs_a_constant_column_beside_columns_far_from_zero(offset, ones, first, rng):
+    X, y = easy(rng, 30_000, 80)
+    X[:, :2] += offset
+    X[:, 2 : 2 + ones] = 1
+    assert route(X, y).split()[0] == first
+
+
+def test_float32_gives_way_to_several_dependent_columns_that_are_not_plain_sums(rng):
+    X, y = easy(rng, 30_000, 80)
+    assert route(np.c_[X, X[:, :2] + X[:, 2:4]], y) == "float32 > refinement > least norm"
+    assert route(np.c_[X, X[:, :2] / 3 + X[:, 2:4]], y) == "float32 > float64 > refinement > least norm"
+
+
+@pytest.mark.parametrize("kind", ["varying", "constant", "constant but once", "strided"])
+def test_a_long_single_column(kind, rng):
+    X, y = rng.normal(size=(20_001, 2 if kind == "strided" else 1))[:, :1], rng.normal(5, 1, 20_001)
+    if kind.startswith("constant"):
+        X[:] = 3
+        X[1] += kind.endswith("once")
+    assert digits(fastreg.ols(X, y), X, y) >= 12
+
+
 def test_dependent_columns(rng):
     X, y = one_hot(rng, 2000, 10)
     assert route(with_ones(X), y) == "float64 > refinement > least norm"

@@ -1,5 +1,7 @@
 """Ridge regression as least squares: below the rows of X, a row for each column holds the root of its penalty."""
 
+from functools import cached_property
+
 import numpy as np
 
 from fastreg.kernels import penalty
@@ -85,8 +87,11 @@ class _LocalPenalised(_Penalised, LocalSource):
         super().__init__(shared, penalties)
         assert isinstance(shared.source, LocalSource)
         self._source, self.count = shared.source, shared.source.count
-        # What float32 saves once, its further passes would cost for every alpha of a path.
-        self.float32_is_quicker = shared.source.float32_is_quicker and not shared.is_path
+
+    @cached_property
+    def float32_is_quicker(self) -> bool:  # type: ignore[override]
+        """What float32 saves once, its further passes would cost for every alpha of a path."""
+        return not self._shared.is_path and self._source.float32_is_quicker
 
     @property
     def observations(self) -> int:

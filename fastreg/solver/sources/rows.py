@@ -22,6 +22,7 @@ THREADED_WORK = 1e7  # multiplications; with fewer, waking a thread costs more t
 _MAX_PART_WORK = 4e9  # Ctrl-C is noticed between parts
 _MAX_PART_ROWS = 1 << 16
 _CONVERTED_CELLS = 1 << 17
+_FAR_FROM_ZERO = 30  # standard deviations
 _NO_ERRORS = np.empty((0, 0))
 
 
@@ -86,6 +87,19 @@ class Rows(LocalSource):
     @property
     def resolution(self) -> float:
         return resolution_of(self.X)
+
+    @cached_property
+    def float32_is_quicker(self) -> bool:  # type: ignore[override]
+        """Not if a sample shows two columns far from zero and no constant: those are nearly parallel."""
+        if self.intercept:
+            return True
+        sample = np.hstack(self.values(0, self.count, gram.sample_step(self.count)), dtype=FLOAT64)[
+            :, : self.p
+        ]
+        with np.errstate(all="ignore"):
+            has_constant = ((sample == sample[0]).all(axis=0) & (sample[0] != 0)).any()
+            far = np.abs(sample.mean(axis=0)) > _FAR_FROM_ZERO * sample.std(axis=0)
+        return bool(has_constant or np.count_nonzero(far) < 2)
 
     def require_finite(self) -> None:
         self.X.require_finite()
