@@ -58,7 +58,7 @@ def add_commands(commands: Any) -> None:
     level = parser.add_mutually_exclusive_group()
     for name, text in (
         ("quick", "the four main problems at small sizes, in under 45 s (the default takes under 3 minutes)"),
-        ("full", "every problem, up to 100 million values, in about 5 minutes"),
+        ("full", "every problem at large sizes too, in about 8 minutes"),
     ):
         level.add_argument(f"--{name}", dest="level", action="store_const", const=name, help=text)
     for flag, metavar, text in (
