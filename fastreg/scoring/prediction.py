@@ -119,7 +119,7 @@ def _add_products(address: int, down: int, across: int, kind: int, b: np.ndarray
         _add_rows(address, down, size, kind, b, totals)
         return
     in_vectors = len(totals) - len(totals) % LANES if down == size else 0
-    as_matrix = totals[np.newaxis]
+    as_matrix = totals[np.newaxis, :]
     for j in range(len(b)):
         column, coefficient = address + j * across, b[j]
         for row in range(0, in_vectors, LANES):
