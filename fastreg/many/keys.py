@@ -124,6 +124,8 @@ def _polars_column(name: Any, keys: Any, argument: str) -> KeyColumn:
         values = keys.gather(rows)
         is_missing = values.is_null().to_numpy()
         plain = np.array(values.to_list(), object) if is_missing.any() else values.to_numpy()
+        if values.dtype == polars.Categorical:  # which older releases sort by first appearance
+            values = values.cast(polars.String)
         return Sample(plain, values.rank("dense").fill_null(0).to_numpy(), is_missing)
 
     labels = (keys.cast(polars.Categorical) if keys.dtype == polars.String else keys).to_physical()
