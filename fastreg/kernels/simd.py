@@ -125,14 +125,6 @@ def read(builder: Any, address: Any, kind: Any) -> Any:
     return _read(builder, [address], kind, LANES)[0]
 
 
-@instruction(types.UniTuple(vector, 2))
-def read_two_columns(builder: Any, address: Any, stride: Any, kind: Any) -> Any:
-    """Two neighbouring columns of LANES rows that lie `stride` bytes apart."""
-    rows = _read(builder, _rows_from(builder, address, stride), kind, 2)
-    even, odd = _joined(builder, rows[::2]), _joined(builder, rows[1::2])
-    return cgutils.pack_array(builder, _interleave(builder, even, odd, EVEN_LANES, 1))
-
-
 @instruction(types.UniTuple(vector, 4))
 def read_four_columns(builder: Any, address: Any, stride: Any, kind: Any) -> Any:
     """Four neighbouring columns of LANES rows that lie `stride` bytes apart."""
