@@ -2,7 +2,6 @@
 
 from typing import Any, Self
 
-import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from fastreg import inputs
@@ -64,8 +63,7 @@ class _LeastSquares(InferringModel):
 
     def _checked_errors(self, problem: str, clusters: Any = None) -> Errors | None:
         find(problem, self.method)
-        if not isinstance(self.fit_intercept, bool | np.bool_):
-            raise ValueError(f"fit_intercept must be True or False, but is {self.fit_intercept!r}")
+        inputs.true_or_false("fit_intercept", self.fit_intercept)
         return errors_of(self.stderr, self.lags, has_clusters=clusters is not None)
 
     def _solve_stream(self, stream: Stream) -> None:
@@ -78,7 +76,7 @@ class _LeastSquares(InferringModel):
         self._forget_results()
         shape = self._has_intercept, self._one_target
         self.coef_, self.intercept_ = split(fit.coefficients, *shape)
-        self.rank_, self.route_ = fit.rank.without_intercept, tuple(step.value for step in fit.route)
+        self.rank_, self.route_ = fit.rank.without_intercept, tuple(map(str, fit.route))
         if analysis is not None:
             self.stderr_, self.intercept_stderr_ = split(analysis.standard_errors, *shape)
             self._residuals = fit.residual_norms, fit.observations, analysis.estimates.freedom

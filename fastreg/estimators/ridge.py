@@ -9,7 +9,7 @@ from fastreg.covariance.weighting import one_of
 from fastreg.estimators.base import LinearModel, split
 from fastreg.estimators.streaming import StreamingModel
 from fastreg.inference.leave_one_out import best_alpha
-from fastreg.inputs import column_names
+from fastreg.inputs import column_names, true_or_false
 from fastreg.inputs.alphas import checked_alphas
 from fastreg.scoring.prediction import predict
 from fastreg.scoring.r_squared import Sums
@@ -57,7 +57,7 @@ class Ridge(StreamingModel):
         sample_weight : the same, of shape (N,), optional
             They multiply the squared errors and not the penalty, so their scale matters.
         """
-        alpha, intercept = self._checked_alpha(), _checked_intercept(self)
+        alpha, intercept = self._checked_alpha(), true_or_false("fit_intercept", self.fit_intercept)
         problem = Problem.of(X, y, one_of(sample_weight=sample_weight))
         fit, stream, alpha_in_stream = RidgeProblem(problem, intercept).fit_and_stream(alpha)
         if not alpha:
@@ -78,7 +78,7 @@ class Ridge(StreamingModel):
         >>> Ridge(alpha=2).partial_fit([[0], [1]], [1, 3]).partial_fit([[2]], [5]).coef_
         array([1.])
         """
-        alpha, intercept = self._checked_alpha(), _checked_intercept(self)
+        alpha, intercept = self._checked_alpha(), true_or_false("fit_intercept", self.fit_intercept)
         if alpha < self._alpha_in_stream:
             raise ValueError(
                 f"alpha has fallen from {self._alpha_in_stream:g} to {alpha:g} since fit, whose penalty cannot "
@@ -148,8 +148,9 @@ class RidgeCV(LinearModel):
         sample_weight : the same, of shape (N,), optional
             A row is left out with all of its weight.
         """
-        alphas, intercept = checked_alphas("alphas", self.alphas).ravel(), _checked_intercept(self)
-        if not alphas.all():
+        alphas = checked_alphas("alphas", self.alphas).ravel()
+        intercept = true_or_false("fit_intercept", self.fit_intercept)
+        if np.count_nonzero(alphas) < len(alphas):
             raise ValueError(
                 f"alphas must all be above 0, but are {self.alphas!r:.200}; with no penalty, "
                 "the other rows may not determine the one left out"
@@ -191,9 +192,3 @@ def _fold_scores(ridge: RidgeProblem, alphas: np.ndarray, train: Any, test: Any)
         predictions = predict(*split(fit.coefficients, ridge.intercept, one_target=False), problem.X)
         scores.append(Sums.of(truth, predictions[test], weights[test]).r_squared())
     return scores
-
-
-def _checked_intercept(model: Ridge | RidgeCV) -> bool:
-    if not isinstance(model.fit_intercept, bool | np.bool_):
-        raise ValueError(f"fit_intercept must be True or False, but is {model.fit_intercept!r}")
-    return bool(model.fit_intercept)

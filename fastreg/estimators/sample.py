@@ -97,9 +97,10 @@ def _read_clusters(
             "errors are clustered one way only"
         )
     numbers, limit = number_rows([column.labels])
-    numbered = Clusters(np.require(numbers, requirements=["C", "A"]), limit)
+    numbered = Clusters(numbers, limit)
     dtype = getattr(clusters, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "biuSU" and not np.ma.is_masked(clusters):
+    cannot_be_missing = isinstance(dtype, np.dtype) and dtype.kind in "biuSU"
+    if cannot_be_missing and not isinstance(clusters, np.ma.MaskedArray):
         return numbered, np.empty(0, np.intp)
     some_row = np.zeros(limit, np.intp)
     some_row[numbers] = np.arange(len(numbers))

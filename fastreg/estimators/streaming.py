@@ -35,11 +35,8 @@ class StreamingModel(LinearModel):
     def _remember(self, problem: Problem, intercept: bool) -> None:
         """What later rows, and later input to `predict`, must agree with."""
         column_names.remember(self, problem.X, problem.Y)
-        self._has_intercept, self._targets, self._one_target = (
-            intercept,
-            problem.Y.shape[1],
-            problem.Y.is_vector,
-        )
+        self._has_intercept = intercept
+        self._targets, self._one_target = problem.Y.shape[1], problem.Y.is_vector
 
     def _forget_results(self) -> None:
         for name in self._results:

@@ -79,5 +79,13 @@ class Table:
         )
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Packed, aligned and read-only. The caller's array may be read-only, and if all are, a kernel compiles once."""
+    flags = array.flags
+    view = array.view() if flags.c_contiguous and flags.aligned else array.copy()
+    view.setflags(write=False)
+    return view
+
+
 def name_of(non_finite: float) -> str:
     return "NaN (a missing value)" if np.isnan(non_finite) else "infinity"

@@ -18,7 +18,7 @@ def table(name: str, value: Any) -> Table:
     if type(value) is not np.ndarray:
         if isinstance(value, Table):
             return value
-        if type(value) is not list and (framed := frame_table(name, value)):
+        if type(value) not in (list, tuple) and (framed := frame_table(name, value)):
             return framed
         value = _array(name, value)
     if value.ndim not in (1, 2):

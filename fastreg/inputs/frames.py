@@ -9,7 +9,7 @@ from fastreg.inputs.cells import real_numbers, refuse_categories
 from fastreg.inputs.columns import FLOAT64, Table
 from fastreg.inputs.libraries import is_instance
 
-_MAX_COPIED_CELLS = 1 << 19
+_MAX_JOINED_CELLS = 1 << 17
 _PANDAS_INDEX = "__index_level_0__"  # the column in which Arrow stores an unnamed index
 
 
@@ -19,34 +19,51 @@ def frame_table(name: str, value: Any) -> Table | None:
         if isinstance(value, pandas.DataFrame):
             return Table(name, _pandas_groups(name, value), value.columns.tolist(), index=value.index)
         if isinstance(value, pandas.Series):
-            return Table(name, [_pandas_column(name, value)], is_vector=True, index=value.index)
+            return Table(name, [_pandas_column(name, value)[:, None]], is_vector=True, index=value.index)
         if isinstance(value, (pandas.Index, pandas.api.extensions.ExtensionArray)):
-            return Table(name, [_pandas_column(name, value)], is_vector=True)
-    if is_instance(value, "polars", "DataFrame"):
-        columns = [real_numbers(name, each.to_numpy(), each.name)[:, None] for each in value.get_columns()]
-        return Table(name, columns or [np.empty(value.shape)], value.columns)
+            return Table(name, [_pandas_column(name, value)[:, None]], is_vector=True)
+    if polars := sys.modules.get("polars"):
+        if isinstance(value, polars.DataFrame):
+            labels = value.columns
+            pairs = zip(value.get_columns(), labels, strict=True)
+            columns = [real_numbers(name, column.to_numpy(), label) for column, label in pairs]
+            return Table(name, _groups_of(columns, value.shape), labels)
+        if isinstance(value, polars.Series) and value.dtype.is_numeric():
+            return Table(name, [real_numbers(name, value.to_numpy())[:, None]], is_vector=True)
     if arrow := sys.modules.get("pyarrow"):
         if isinstance(value, (arrow.Table, arrow.RecordBatch)):
             return _arrow_table(name, value)
         if isinstance(value, (arrow.Array, arrow.ChunkedArray)):
-            return Table(name, [_arrow_column(name, value)], is_vector=True)
+            return Table(name, [_arrow_column(name, value)[:, None]], is_vector=True)
     return None
 
 
+def _groups_of(columns: list[np.ndarray], shape: tuple[int, int]) -> list[np.ndarray]:
+    """Short columns are joined in a float64 copy, which costs less than to visit each of them in every pass."""
+    if not columns:
+        return [np.empty(shape)]
+    if len(columns) > 1 and shape[0] * shape[1] <= _MAX_JOINED_CELLS:
+        # Other floats keep their dtype, which tells the solver how coarsely they were rounded.
+        dtypes = {column.dtype for column in columns}
+        if all(dtype == FLOAT64 or dtype.kind != "f" for dtype in dtypes):
+            return [np.array(columns, FLOAT64).T]
+    return [column[:, None] for column in columns]
+
+
 def _pandas_groups(name: str, frame: Any) -> list[np.ndarray]:
-    """Whole, if that is a view or a small float64 copy, since pandas takes long to hand out each column."""
-    rows, columns = frame.shape
-    if not (rows and columns):
-        return [np.empty(frame.shape)]
-    is_small = rows * columns <= _MAX_COPIED_CELLS
-    values = (frame if is_small else frame.iloc[:1]).to_numpy()
-    if values.dtype.kind in "fiub":
-        # pandas 3 hands out a view as read-only. A view of a lone column may hide its categories.
-        if columns > 1 and not values.flags.writeable:
-            return [values if is_small else frame.to_numpy()]
-        if is_small and all(dtype in (FLOAT64, np.int64) for dtype in set(frame.dtypes.array)):
+    """pandas takes 15 µs to hand out a column, so this asks two private attributes first, if they exist."""
+    shape = frame.shape
+    if 0 in shape:
+        return [np.empty(shape)]
+    # A view of a lone column may hide its categories.
+    if shape[1] > 1 and getattr(getattr(frame, "_mgr", None), "is_single_block", False):
+        values = frame.to_numpy()
+        if values.dtype.kind in "fiub":
             return [values]
-    return [_pandas_column(name, column, label) for label, column in frame.items()]
+    has_arrays = hasattr(type(frame), "_iter_column_arrays")
+    stored = frame._iter_column_arrays() if has_arrays else (column for _, column in frame.items())
+    columns = [_pandas_column(name, *pair) for pair in zip(stored, frame.columns.tolist(), strict=True)]
+    return _groups_of(columns, shape)
 
 
 def _pandas_column(name: str, column: Any, label: object = None) -> np.ndarray:
@@ -56,7 +73,7 @@ def _pandas_column(name: str, column: Any, label: object = None) -> np.ndarray:
         or is_instance(getattr(dtype, "pyarrow_dtype", None), "pyarrow", "DictionaryType")
     ):
         refuse_categories(name, label)
-    return real_numbers(name, column.to_numpy(), label)[:, None]
+    return real_numbers(name, column if type(column) is np.ndarray else column.to_numpy(), label)
 
 
 def _arrow_table(name: str, frame: Any) -> Table:
@@ -67,10 +84,10 @@ def _arrow_table(name: str, frame: Any) -> Table:
             f"leave it out with {name}.drop_columns({_PANDAS_INDEX!r}), or rename it"
         )
     columns = [_arrow_column(name, *pair) for pair in zip(frame.columns, labels, strict=True)]
-    return Table(name, columns or [np.empty(frame.shape)], labels)
+    return Table(name, _groups_of(columns, frame.shape), labels)
 
 
 def _arrow_column(name: str, column: Any, label: object = None) -> np.ndarray:
     if is_instance(column.type, "pyarrow", "DictionaryType"):
         refuse_categories(name, label)
-    return real_numbers(name, column.to_numpy(zero_copy_only=False), label)[:, None]
+    return real_numbers(name, column.to_numpy(zero_copy_only=False), label)

@@ -5,6 +5,10 @@ import sys
 import numpy as np
 
 
+def library_of(value: object) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
 def is_dask(value: object) -> bool:
     return type(value) is not np.ndarray and type(value).__module__.startswith("dask")
 
@@ -19,6 +23,8 @@ def any_dask(*values: object) -> bool:
 
 
 def is_sparse(value: object) -> bool:
+    if type(value) is np.ndarray:
+        return False
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and sparse.issparse(value)
 

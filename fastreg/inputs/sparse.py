@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 
 from fastreg.inputs.cells import real_numbers
-from fastreg.inputs.columns import FLOAT64, Table
+from fastreg.inputs.columns import FLOAT64, Table, read_only
 from fastreg.inputs.libraries import is_sparse
 from fastreg.kernels import compressed
 from fastreg.kernels.compressed import Compressed, Survey
@@ -52,7 +52,7 @@ class SparseTable(Table):
             columns = columns.clip(-1, _MAX_COLUMNS).astype(np.int32)
         with np.errstate(over="ignore"):  # a long double beyond float64 is reported as infinity
             values = matrix.data[: starts[-1]].astype(FLOAT64, copy=False)
-        self.entries = Compressed(*map(_read_only, (starts, columns[: starts[-1]].view(np.uint32), values)))
+        self.entries = Compressed(*map(read_only, (starts, columns[: starts[-1]].view(np.uint32), values)))
         found = reduce_parts(
             lambda first, last: compressed.survey(self.entries, first, last),
             self.shape[0],
@@ -107,10 +107,3 @@ def refusal(name: str) -> TypeError:
         f"{name} is a sparse matrix, but dense data is required; pass {name}.toarray(). Only X may be sparse, "
         "and only for method='auto' of ols, OLS, ridge, Ridge and RidgeCV, with at most a vector of weights"
     )
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """So that the kernels, which some callers give read-only arrays, compile once."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view

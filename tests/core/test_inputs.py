@@ -9,6 +9,7 @@ import scipy.sparse
 from oracles import digits, easy
 
 import fastreg
+from fastreg import inputs
 from fastreg.bench.memory import peak_bytes
 from fastreg.catalog import exact
 
@@ -60,6 +61,15 @@ def test_every_form_gives_the_float64_answer(form, n, rng):
     assert fastreg.mse(target, X[:, 0]) == pytest.approx(exact.mse(y, X[:, 0]), rel=1e-14)
     model = fastreg.OLS().fit(X, y)
     np.testing.assert_allclose(model.predict(given), X @ model.coef_ + model.intercept_, rtol=1e-12)
+
+
+@pytest.mark.parametrize("dtypes", [{}, {0: "int16"}, {1: "float32", 2: bool}, {0: "Int64"}])
+def test_frames_are_read_without_the_private_parts_of_pandas(dtypes, rng, monkeypatch):
+    X = rng.integers(0, 2, (9, 3))
+    frame = pd.DataFrame(X * 1.0).astype(dtypes)
+    assert np.array_equal(inputs.table("X", frame).dense(), X)
+    monkeypatch.delattr(pd.DataFrame, "_iter_column_arrays")
+    assert np.array_equal(inputs.table("X", frame).dense(), X)
 
 
 def test_bools_and_integers_never_wrap():
