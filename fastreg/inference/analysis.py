@@ -10,7 +10,7 @@ from fastreg.inference.estimates import Estimates
 from fastreg.inference.options import Clusters, Errors
 from fastreg.inference.robust import make_robust
 from fastreg.inference.root import inverse_root
-from fastreg.inference.variances import deviations
+from fastreg.inference.variances import robust_deviations
 from fastreg.solver.problem import Problem
 from fastreg.solver.result import Fit
 
@@ -30,14 +30,13 @@ def analyse(
     """A stream has no `problem`, and only classical errors."""
     root = inverse_root(fit)
     estimates = Estimates.of(fit, has_intercept, root.high, root.low)
-    weighting = None if problem is None else problem.weighting
-    if weighting is not None and isinstance(weighting, AR | Toeplitz):
-        estimates = estimates._replace(error_variance=_stationary_variance(weighting))
+    if problem is not None and isinstance(problem.weighting, (AR, Toeplitz)):
+        estimates = estimates._replace(error_variance=_stationary_variance(problem.weighting))
     if not errors.are_robust:
         return Analysis(standard_errors(fit, root), estimates)
     assert problem is not None
     estimates = make_robust(estimates, problem, errors, clusters)
-    return Analysis(in_user_units(fit, deviations(estimates, root.high)), estimates)
+    return Analysis(in_user_units(fit, robust_deviations(estimates, root.high)), estimates)
 
 
 def _stationary_variance(covariance: AR | Toeplitz) -> float:

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.inference.combinations import combinations_of
-from fastreg.inference.kernels.combine import Combinations
+from fastreg.inference.kernels.combine import Combinations, arrange
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver.result import Fit
 from fastreg.solver.summaries import ALL_ZERO
@@ -94,21 +93,13 @@ class Estimates(NamedTuple):
         """For each target, whether the fit leaves no noise to test anything against."""
         return (self.residual_norms <= self.rounding_norms()) | (self.freedom <= 0)
 
-    def root_cancellations(self) -> np.ndarray:
-        """For each coordinate, how many times its terms may exceed it."""
-        return np.einsum("i,ij", self.norms[: self.p], np.abs(self.root))
+    def with_coordinates(self, others: np.ndarray, low: np.ndarray, norms: np.ndarray) -> Combinations:
+        """The combinations that give a row's coordinates, and then the `others`, which may also take in Y.
 
-    def with_coordinates(
-        self, others: np.ndarray, low: np.ndarray, cancellations: np.ndarray
-    ) -> Combinations:
-        """The combinations that give a row's coordinates, and then the `others`, which may also take in Y."""
-        multipliers = np.zeros((2, self.rank + len(others), others.shape[1]))
-        multipliers[0, : self.rank, : self.p] = self.root.T
-        if self.root_low is not None:
-            multipliers[1, : self.rank, : self.p] = self.root_low.T
-        multipliers[:, self.rank :] = others, low
-        cancellations = np.append(self.root_cancellations(), cancellations)
-        return combinations_of(multipliers[0], multipliers[1], cancellations)
+        `norms` are about those of the others' results on the fitted rows. A norm of 0 asks for every digit.
+        """
+        root_low = self.root[:0] if self.root_low is None else self.root_low
+        return Combinations(*arrange()(self.root, root_low, others, low, self.norms, norms))
 
     def are_open(self, rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         """Which rows break a dependence of the columns, so that x @ b is arbitrary.

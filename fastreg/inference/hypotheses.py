@@ -42,7 +42,7 @@ def wald(estimates: Estimates, R: np.ndarray, q: np.ndarray) -> WaldTest:
     """Of R @ b = q, where R has any intercept last."""
     _require_independent(R)
     rank, B = estimates.rank, estimates.coefficients
-    combinations = estimates.with_coordinates(B, estimates.coefficients_low, np.full(len(B), np.inf))
+    combinations = estimates.with_coordinates(B, estimates.coefficients_low, np.zeros(len(B)))
     combined = combined_rows(Rows(Table("R", [R]), Table("y", [R[:, :0]])), combinations)
     coordinates = combined[:, :rank]
     is_open = estimates.are_open(R, lengths_of(coordinates))

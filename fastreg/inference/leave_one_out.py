@@ -5,6 +5,7 @@ the eigenvectors of R'R. So one factor and one pass over the rows serve a whole 
 eigenvectors of X'X itself, this keeps its digits when the columns are in very different units.
 """
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from fastreg.inference.kernels import left_out
 from fastreg.inference.kernels.left_out import Smoother
 from fastreg.inputs import SparseTable, Table
 from fastreg.kernels import compressed, pair_products
-from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES
+from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES, Shift
 from fastreg.kernels.panel import round_up
 from fastreg.solver import route
 from fastreg.solver.dual import Dual
@@ -38,10 +39,11 @@ def best_alpha(ridge: RidgeProblem, alphas: np.ndarray) -> tuple[float, float]:
         exponent = int(np.frexp(np.abs(Y).max())[1])
         problem = ridge.problem._replace(Y=Table("y", [np.ldexp(Y, -exponent)]))
         errors = mean_squared_errors(RidgeProblem(problem, ridge.intercept, is_path=True), alphas)
-    if not np.isfinite(errors).all():
+    if not all(map(math.isfinite, errors.tolist())):
         raise ValueError("the leave-one-out errors overflow float64; scale X or sample_weight down")
+    best = errors.argmin()
     with np.errstate(over="ignore", under="ignore"):
-        return float(alphas[errors.argmin()]), float(np.ldexp(errors.min(), 2 * exponent))
+        return float(alphas[best]), float(np.ldexp(errors[best], 2 * exponent))
 
 
 def mean_squared_errors(ridge: RidgeProblem, alphas: np.ndarray) -> np.ndarray:
@@ -51,14 +53,14 @@ def mean_squared_errors(ridge: RidgeProblem, alphas: np.ndarray) -> np.ndarray:
     count = rows if weights is None else int(np.count_nonzero(weights))
     if count < 2:
         raise ValueError("X has only 1 sample of positive weight, so none can be left out; it needs 2")
-    distinct, places = np.unique(alphas, return_inverse=True)
+    rising, sums = alphas.argsort(), np.empty(len(alphas))
     spare = count - columns - ridge.intercept
     with np.errstate(over="ignore"):
         if spare > 0:
-            sums = _by_columns(ridge, distinct, 1 - _MIN_REST * spare / count)
+            sums[rising] = _by_columns(ridge, alphas[rising], 1 - _MIN_REST * spare / count)
         else:
-            sums = _by_rows(ridge.dual, distinct)
-    return sums[places] / (rows * problem.Y.shape[1])
+            sums[rising] = _by_rows(ridge.dual, alphas[rising])
+    return sums / (rows * problem.Y.shape[1])
 
 
 class _Spectrum(NamedTuple):
@@ -70,12 +72,15 @@ class _Spectrum(NamedTuple):
 
     @classmethod
     def of(cls, root: np.ndarray, penalties: np.ndarray, alphas: np.ndarray) -> "_Spectrum":
-        """`root` is for the first alpha, and `penalties` for an alpha of 1. It takes the alphas that it can serve."""
+        """It takes those of the rising alphas that it can serve.
+
+        `root` is for the first alpha, and `penalties` for an alpha of 1.
+        """
         weighted = root * np.sqrt(penalties)[:, None]
         eigenvalues, turn = np.linalg.eigh(weighted.T @ weighted)
-        growth = np.outer(alphas - alphas[0], eigenvalues.clip(0))
-        served = growth[:, -1] <= _MAX_SHRINKAGE
-        return cls(alphas[served], turn, 1 / (1 + growth[served]))
+        growth = (alphas - alphas[0])[:, None] * np.maximum(eigenvalues, 0.0)
+        served = np.count_nonzero(growth[:, -1] <= _MAX_SHRINKAGE)
+        return cls(alphas[:served], turn, 1 / (1 + growth[:served]))
 
 
 # More rows than columns.
@@ -94,7 +99,7 @@ def _by_columns(ridge: RidgeProblem, alphas: np.ndarray, max_leverage: float) ->
     problem, sums = ridge.problem, []
     for band in _bands(ridge, alphas):
         smoother = Smoother(
-            np.append(band.shift, 0),
+            np.concatenate([band.shift, [0.0]]),  # the weights are not shifted
             _padded(band.combinations),
             _padded(band.shrinkage),
             len(band.alphas),
@@ -104,8 +109,8 @@ def _by_columns(ridge: RidgeProblem, alphas: np.ndarray, max_leverage: float) ->
         is_skipped = np.zeros(problem.X.shape[0], bool)
         one_pass = _sparse_pass if isinstance(problem.X, SparseTable) else _dense_pass
         sums.append(one_pass(problem, ridge.intercept, smoother, is_skipped))
-        if is_skipped.any():
-            sums[-1] += _of_lone_rows(ridge, band.alphas, np.flatnonzero(is_skipped))
+        if len(lone := is_skipped.nonzero()[0]):
+            sums[-1] += _of_lone_rows(ridge, band.alphas, lone)
     return np.concatenate(sums)
 
 
@@ -120,37 +125,48 @@ def _first_band(ridge: RidgeProblem, alphas: np.ndarray) -> _Band:
     fit = route.fit(ridge.primal.with_alpha(alphas[0]), "stderr")
     assert fit.factor is not None
     B, inverse = fit.coefficients, fit.factor.inverse_root()
-    targets, p = B.shape
-    exponents, constant = fit.exponents[:p], inverse.shift.constant
-    root, unshifted = (np.ldexp(each, -exponents[:, None]) for each in (inverse.root, inverse.unshifted()))
+    (targets, p), rank = B.shape, inverse.root.shape[1]
+    root, unshifted = inverse.root, inverse.unshifted()
+    if np.count_nonzero(fit.exponents):
+        root, unshifted = np.ldexp([root, unshifted], -fit.exponents[:p, None])
     penalties = penalties_of(1.0, p, ridge.intercept)
     # A factor that has left columns out knows nothing of what more penalty would do to them.
     spectrum = _Spectrum.of(unshifted, penalties, alphas if fit.rank.total == p else alphas[:1])
-    root = root @ spectrum.turn
+    count = len(spectrum.alphas)
 
-    # The shift of Y is the prediction at that of X, which leaves the constant column no part in the residuals.
-    x_shift, y_shift, slopes = np.zeros(p), np.zeros(targets), B.copy()
-    if inverse.shift.has_constant:
-        x_shift = np.ldexp(inverse.shift.values[:p], exponents - exponents[constant])
-        y_shift = _predict_exactly(fit, np.where(np.arange(p) == constant, inverse.shift.level, x_shift))
-        slopes[:, constant] = 0
+    # A row of [X Y] has these coordinates, and then these residuals for each alpha and target.
+    combinations = np.zeros((rank + count * targets, p + targets))
+    coordinates, residuals = combinations[:rank, :p], combinations[rank:]
+    coordinates[:] = (root @ spectrum.turn).T
+    # More penalty pulls the coefficients towards 0, by a step along each coordinate.
     pulls = (B * penalties) @ unshifted @ spectrum.turn
     steps = (spectrum.alphas - alphas[0])[:, None] * spectrum.shrinkage
-    shrunk = slopes - np.tensordot(steps[:, None] * pulls, root, (2, 1))  # (A, K, P)
-    coordinates = np.hstack([root.T, np.zeros((root.shape[1], targets))])
-    residuals = np.hstack([-shrunk.reshape(-1, p), np.tile(np.eye(targets), (len(shrunk), 1))])
-    combinations = np.vstack([coordinates, residuals])
-    return _Band(spectrum.alphas, np.append(x_shift, y_shift), combinations, spectrum.shrinkage)
+    residuals[:, :p] = (steps[:, None] * pulls).reshape(-1, rank) @ coordinates
+    shift, slopes = _centred(fit, inverse.shift)
+    for k in range(targets):
+        residuals[k::targets, :p] -= slopes[k]
+        residuals[k::targets, p + k] = 1.0
+    return _Band(spectrum.alphas, shift, combinations, spectrum.shrinkage)
 
 
-def _predict_exactly(fit: Fit, row: np.ndarray) -> np.ndarray:
-    """For each target. Beside a column far from zero, rounding the coefficients would already show."""
+def _centred(fit: Fit, shift: Shift) -> tuple[np.ndarray, np.ndarray]:
+    """A shift of [X Y] in the user's units, and the coefficients of the shifted columns.
+
+    X is shifted as the factor's columns are. Y is shifted by the prediction there, so the constant column gets 0.
+    """
     assert fit.solution is not None
-    p, predictions = len(row), np.empty((2, len(fit.coefficients)))
-    scaled = np.ldexp([row, np.zeros(p)], -fit.exponents[:p])
-    high, low = (part[: len(fit.coefficients)] for part in (fit.solution.coefficients, fit.solution.low))
-    pair_products.dense(np.ascontiguousarray(high.T), 0, len(high), scaled, predictions)
-    return np.ldexp(predictions[0] + low @ scaled[0], fit.exponents[p:])
+    targets, p = fit.coefficients.shape
+    if not shift.has_constant:
+        return np.zeros(p + targets), fit.coefficients
+    centre, predictions = np.zeros((2, p)), np.empty((2, targets))
+    centre[0], centre[0, shift.constant] = shift.values[:p], shift.level
+    # Beside a column far from zero, rounding the coefficients would already show, so this works in pairs.
+    high, low = fit.solution.coefficients[:targets], fit.solution.low[:targets]
+    pair_products.dense(np.ascontiguousarray(high.T), 0, targets, centre, predictions)
+    shifts = np.concatenate([shift.values[:p], predictions[0] + low @ centre[0]])
+    slopes = fit.coefficients.copy()
+    slopes[:, shift.constant] = 0
+    return np.ldexp(shifts, fit.exponents - fit.exponents[shift.constant]), slopes
 
 
 def _padded(matrix: np.ndarray) -> np.ndarray:

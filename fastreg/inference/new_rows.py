@@ -42,9 +42,8 @@ def intervals(
 def _for_each_row(estimates: Estimates, X: Table, compute: Compute, shape: tuple[int, ...]) -> np.ndarray:
     """A row that breaks a dependence of the fitted columns gets NaN."""
     rank, target_norms = estimates.rank, estimates.norms[estimates.p :]
-    cancellations = estimates.term_norms() / np.where(target_norms > 0, target_norms, 1.0)
     combinations = estimates.with_coordinates(
-        estimates.coefficients, estimates.coefficients_low, cancellations
+        estimates.coefficients, estimates.coefficients_low, target_norms
     )
     rows = dense_rows(X, Table("y", [np.empty((X.shape[0], 0))]), None, estimates.has_intercept)
     results = np.empty((rows.count, *shape))

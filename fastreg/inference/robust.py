@@ -19,7 +19,7 @@ def make_robust(
         raise ValueError(f"lags must be below the {rows:,} rows of X, but is {errors.lags:,}")
     require_memory(8 * (7 * targets + 8) * estimates.p * estimates.rank, f"stderr={errors.kind!r}")
     sandwiches = _sandwiches(estimates, problem, errors, clusters)
-    _, cluster_count, lone_rows = sandwiches[0]
+    cluster_count, lone_rows = sandwiches[0].cluster_count, sandwiches[0].lone_rows
 
     freedom = estimates.freedom if estimates.freedom > 0 else np.nan
     observations = freedom + estimates.rank
@@ -34,11 +34,14 @@ def make_robust(
             raise ValueError("clusters has only 1 cluster among the fitted rows, and at least 2 are needed")
         kind, test_freedom = f"clustered ({cluster_count:,} clusters)", cluster_count - 1
         correction = cluster_count / (cluster_count - 1) * (observations - 1) / freedom
+    meats = np.empty((targets, estimates.rank, estimates.rank))
+    for k, each in enumerate(sandwiches):
+        np.multiply(each.products, correction * each.scale, out=meats[k])
     return estimates._replace(
         kind=kind,
         test_freedom=test_freedom,
-        meats=np.array([correction * each.meat for each in sandwiches]),
-        lone_rows=lone_rows if len(lone_rows) else None,
+        meats=meats,
+        lone_rows=np.array(lone_rows) if lone_rows else None,
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.inference.combinations import MAX_CANCELLATION
+from fastreg.inference.kernels.combine import MAX_CANCELLATION
 from fastreg.kernels import cholesky, pivoted, precise
 from fastreg.kernels.gram import Shift
 from fastreg.kernels.jit import kernel

@@ -6,13 +6,13 @@ import numpy as np
 
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.weight_matrix import WeightMatrix
-from fastreg.inference.combinations import combinations_of, combined_rows
+from fastreg.inference.combinations import combined_rows
 from fastreg.inference.estimates import Estimates
 from fastreg.inference.kernels import scores
-from fastreg.inference.kernels.combine import Combinations
+from fastreg.inference.kernels.combine import Combinations, arrange
 from fastreg.inference.kernels.scores import Scheme, Sums
 from fastreg.inference.options import Clusters, Errors
-from fastreg.inputs import Table, require_memory
+from fastreg.inputs import Table, read_only, require_memory
 from fastreg.kernels.panel import new_panel
 from fastreg.solver.sources.rows import THREADED_WORK, Rows
 from fastreg.threads import reduce_parts
@@ -33,11 +33,12 @@ _NO_CLUSTERS = Clusters(np.empty(0, np.intp), 0)
 
 
 class Sandwich(NamedTuple):
-    """For one target's residuals at norm 1, and before any small-sample correction."""
+    """For one target, before any small-sample correction."""
 
-    meat: np.ndarray
+    products: np.ndarray  # of the scores
+    scale: float  # which takes them to the meat of residuals at norm 1
     cluster_count: int  # of those with a row of positive weight
-    lone_rows: np.ndarray  # the coordinates of the rows that HC2 and HC3 left out
+    lone_rows: list[np.ndarray]  # the coordinates of the rows that HC2 and HC3 left out
 
 
 def sandwiches(
@@ -49,53 +50,35 @@ def sandwiches(
 ) -> list[Sandwich]:
     """One for each target."""
     rank, targets = estimates.rank, len(estimates.coefficients)
-    residuals = _Residuals.of(estimates)
+    high, low, norms = scores.residual_multipliers()(
+        estimates.coefficients, estimates.coefficients_low, estimates.residual_norms
+    )
     if whitener is None:
-        passes = [(rows, residuals.after_coordinates(estimates, slice(k, k + 1))) for k in range(targets)]
+        chosen = [slice(k, k + 1) for k in range(targets)]
+        passes = [(rows, estimates.with_coordinates(high[k], low[k], norms[k])) for k in chosen]
     else:
         # Whitening rounds what it is given. So it comes last, when offsets and the fit have been taken out.
         require_memory(24 * rows.count * (rank + targets), "a whitened copy of X")
-        white = whitener.whiten(combined_rows(rows, residuals.after_coordinates(estimates, slice(None))))
-        coordinates, identity = Table("X", [white[:, :rank]]), np.eye(rank + 1)
-        unchanged = combinations_of(identity, np.zeros_like(identity), np.ones(rank + 1))
-        passes = [
-            (Rows(coordinates, Table("y", [white[:, rank + k, None]])), unchanged) for k in range(targets)
-        ]
+        white = whitener.whiten(combined_rows(rows, estimates.with_coordinates(high, low, norms)))
+        coordinates, unchanged = Table("X", [white[:, :rank]]), _unchanged(rank + 1)
+        passes = [(Rows(coordinates, Table("y", [each[:, None]])), unchanged) for each in white.T[rank:]]
     return [
         _sum_scores(*each, errors, clusters or _NO_CLUSTERS).sandwich(errors, norm)
-        for each, norm in zip(passes, residuals.norms, strict=True)
+        for each, norm in zip(passes, norms.tolist(), strict=True)
     ]
 
 
-class _Residuals(NamedTuple):
-    """What takes [X Y] to each target's residuals, times a power of two that keeps their squares in range."""
-
-    multipliers: np.ndarray  # zeros for a fit with no residual
-    low: np.ndarray
-    cancellations: np.ndarray
-    norms: np.ndarray  # of the results
-
-    @classmethod
-    def of(cls, estimates: Estimates) -> "_Residuals":
-        has_residual = estimates.residual_norms > 0
-        norms = np.where(has_residual, estimates.residual_norms, 1.0)
-        fractions, exponents = np.frexp(norms)
-        identity = np.eye(len(norms))
-        high = np.hstack([-estimates.coefficients, identity])
-        low = np.hstack([-estimates.coefficients_low, 0 * identity])
-        high, low = np.ldexp(np.array([high, low]) * has_residual[:, None], -exponents[:, None])
-        return cls(high, low, has_residual * estimates.term_norms() / norms, fractions)
-
-    def after_coordinates(self, estimates: Estimates, targets: slice) -> Combinations:
-        return estimates.with_coordinates(
-            self.multipliers[targets], self.low[targets], self.cancellations[targets]
-        )
+def _unchanged(width: int) -> Combinations:
+    """Each column as it is."""
+    identity, ones = np.eye(width), np.ones(width)
+    none = identity[:0]
+    return Combinations(*arrange()(identity, none, none, none, ones, ones))
 
 
 class _Totals(NamedTuple):
     """Over some of the rows."""
 
-    products: np.ndarray  # their upper triangle
+    products: np.ndarray  # of the scores
     cluster_totals: np.ndarray
     lone_rows: list[np.ndarray]
 
@@ -106,13 +89,15 @@ class _Totals(NamedTuple):
         return _Totals(self.products, self.cluster_totals, self.lone_rows + later.lone_rows)
 
     def sandwich(self, errors: Errors, residual_norm: float) -> Sandwich:
-        cluster_scores, cluster_weights = self.cluster_totals[:, :-1], self.cluster_totals[:, -1]
+        products, cluster_count = self.products, 0
         if errors.kind == "cluster":
-            meat = cluster_scores.T @ cluster_scores
-        else:
-            meat = np.where(np.tri(len(self.products), dtype=bool), self.products.T, self.products)
-        meat /= (errors.lags + 1) * residual_norm**2
-        return Sandwich(meat, int(np.count_nonzero(cluster_weights)), np.concatenate(self.lone_rows))
+            cluster_scores, cluster_weights = self.cluster_totals[:, :-1], self.cluster_totals[:, -1]
+            products, cluster_count = (
+                cluster_scores.T @ cluster_scores,
+                int(np.count_nonzero(cluster_weights)),
+            )
+        scale = 1 / ((errors.lags + 1) * residual_norm**2)
+        return Sandwich(products, scale, cluster_count, self.lone_rows)
 
 
 def _sum_scores(rows: Rows, combinations: Combinations, errors: Errors, clusters: Clusters) -> _Totals:
@@ -121,8 +106,7 @@ def _sum_scores(rows: Rows, combinations: Combinations, errors: Errors, clusters
     So the meat of HAC errors is that of the windows' sums, whose cost does not grow with the lags.
     """
     rank, lags, scheme = combinations.outputs - 1, errors.lags, _SCHEMES[errors.kind].value
-    numbers = clusters.numbers.view()
-    numbers.flags.writeable = False  # the caller's may be read-only, and one compiled kernel serves
+    numbers = read_only(clusters.numbers)
     work = rows.width * (rank + 16)
     call_rows = int(max(512, _MAX_CALL_WORK / work if rows.in_place else _CONVERTED_CELLS / rows.width))
 
@@ -130,7 +114,7 @@ def _sum_scores(rows: Rows, combinations: Combinations, errors: Errors, clusters
         lone_rows = []
         for start in range(first, last, call_rows):
             part = rows.part(start, min(start + call_rows, last))
-            lone_rows.append(scores.accumulate(part.span, start, combinations, scheme, numbers, sums))
+            lone_rows += list(scores.accumulate(part.span, start, combinations, scheme, numbers, sums))
         return lone_rows
 
     def task(first: int, last: int) -> _Totals:

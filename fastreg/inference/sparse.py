@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import scipy
 
-from fastreg.inference.combinations import MAX_CANCELLATION
 from fastreg.inference.estimates import Estimates
+from fastreg.inference.kernels import quadratic_forms
+from fastreg.inference.kernels.combine import MAX_CANCELLATION
 from fastreg.inference.kernels.scores import MIN_SLACK
-from fastreg.inference.kernels.sparse_leverage import quadratic_forms
 from fastreg.inference.options import Clusters, Errors
 from fastreg.inference.sandwich import Sandwich
 from fastreg.inputs import SparseTable, Table
 from fastreg.solver.sources.rows import Rows
 
 _MAX_ROOT_CANCELLATION = 2e3  # whose square leaves 9 digits
-_MAX_NORM = 1e70  # and its inverse; between them, no product of four columns is out of range
+_MAX_NORM = 1e70  # between this and its inverse, no product of four columns is out of range
 _SPARSE_PRODUCT_COST = 40  # in dense products
 
 
@@ -29,9 +29,8 @@ class DenseBlocks(Rows):
     is_computed = True
 
     def __init__(self, X: SparseTable, Y: Table, weights: np.ndarray | None, intercept: bool) -> None:
-        super().__init__(
-            Table("X", [np.broadcast_to(np.nan, X.shape)]), Y, weights, intercept
-        )  # only a shape
+        only_a_shape = Table("X", [np.broadcast_to(np.nan, X.shape)])
+        super().__init__(only_a_shape, Y, weights, intercept)
         self._matrix = X.matrix
 
     def values(self, first: int, last: int, step: int = 1) -> list[np.ndarray]:
@@ -39,11 +38,9 @@ class DenseBlocks(Rows):
 
 
 def dense_rows(X: Table, Y: Table, weights: np.ndarray | None, intercept: bool) -> Rows:
-    return (
-        DenseBlocks(X, Y, weights, intercept)
-        if isinstance(X, SparseTable)
-        else Rows(X, Y, weights, intercept)
-    )
+    if isinstance(X, SparseTable):
+        return DenseBlocks(X, Y, weights, intercept)
+    return Rows(X, Y, weights, intercept)
 
 
 def can_stay_sparse(estimates: Estimates, X: SparseTable, errors: Errors) -> bool:
@@ -52,9 +49,10 @@ def can_stay_sparse(estimates: Estimates, X: SparseTable, errors: Errors) -> boo
     if not ((norms > 1 / _MAX_NORM) & (norms < _MAX_NORM)).all():
         return False
     products = (errors.lags + 1) * np.square(np.diff(X.entries.starts) + 1.0).sum()
+    root_cancellations = estimates.norms[: estimates.p] @ np.abs(estimates.root)
     return bool(
         _SPARSE_PRODUCT_COST * products < X.shape[0] * estimates.p * estimates.rank
-        and estimates.root_cancellations().max(initial=0) <= _MAX_ROOT_CANCELLATION
+        and root_cancellations.max(initial=0) <= _MAX_ROOT_CANCELLATION
         and (estimates.term_norms() <= MAX_CANCELLATION * estimates.residual_norms).all()
     )
 
@@ -76,18 +74,18 @@ def sandwiches(
     design = _scale_rows(design, roots)
     residuals = (Y.dense() * roots[:, None] - design @ estimates.coefficients.T) / estimates.residual_norms
 
-    lone_rows = np.empty((0, estimates.rank))
+    lone_rows = []
     if errors.kind in ("HC2", "HC3"):
         leverages = np.empty(count)
         starts, columns = design.indptr.astype(np.intp), design.indices.astype(np.intp)
-        quadratic_forms(starts, columns, design.data, root @ root.T, leverages)
+        quadratic_forms.of_sparse(starts, columns, design.data, root @ root.T, leverages)
         is_lone = 1 - leverages < MIN_SLACK
-        lone_rows, slacks = design[is_lone] @ root, np.where(is_lone, np.inf, 1 - leverages)
+        lone_rows, slacks = list(design[is_lone] @ root), np.where(is_lone, np.inf, 1 - leverages)
         residuals /= (np.sqrt(slacks) if errors.kind == "HC2" else slacks)[:, None]
 
     cluster_count = 0 if clusters is None else int(np.count_nonzero(np.bincount(clusters.numbers, roots)))
     products = (_sum_products(_scale_rows(design, each), errors.lags, clusters) for each in residuals.T)
-    return [Sandwich(root.T @ each @ root, cluster_count, lone_rows) for each in products]
+    return [Sandwich(root.T @ each @ root, 1.0, cluster_count, lone_rows) for each in products]
 
 
 def _scale_rows(matrix: Any, factors: np.ndarray) -> Any:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastreg.inference.estimates import Estimates, directions_of, lengths_of
+from fastreg.inference.kernels.quadratic_forms import roots_of_dense
 
 
 def deviations(estimates: Estimates, coordinates: np.ndarray) -> np.ndarray:
@@ -10,10 +11,18 @@ def deviations(estimates: Estimates, coordinates: np.ndarray) -> np.ndarray:
     lengths = lengths_of(coordinates)
     if estimates.meats is None:
         return lengths[None] / (estimates.freedom**0.5 if estimates.freedom > 0 else np.nan)
-    directions = directions_of(coordinates, lengths)
-    variances = np.array([np.einsum("ij,ij->i", directions @ meat, directions) for meat in estimates.meats])
-    variances[:, estimates.lean_on_lone_rows(directions)] = np.nan
-    return lengths * np.sqrt(np.maximum(variances, 0))
+    return lengths * robust_deviations(estimates, directions_of(coordinates, lengths))
+
+
+def robust_deviations(estimates: Estimates, coordinates: np.ndarray) -> np.ndarray:
+    """The same, for estimates that have meats, and coordinates whose squares are in range."""
+    assert estimates.meats is not None
+    roots = np.empty((len(estimates.meats), len(coordinates)))
+    for k in range(len(roots)):
+        roots_of_dense()(coordinates, coordinates.dot(estimates.meats[k]), roots[k])
+    if estimates.lone_rows is not None:
+        roots[:, estimates.lean_on_lone_rows(coordinates)] = np.nan
+    return roots
 
 
 def covariances(estimates: Estimates, is_unknown: np.ndarray) -> np.ndarray:

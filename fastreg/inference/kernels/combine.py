@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastreg.kernels import precise, prefetch, simd
-from fastreg.kernels.jit import helper, inline, kernel
-from fastreg.kernels.panel import BLOCK_ROWS, Span, new_panel, pack, round_down
+from fastreg.kernels.jit import MATRIX, VECTOR, entry, helper, inline, kernel
+from fastreg.kernels.panel import BLOCK_ROWS, Span, new_panel, pack, round_down, round_up
 from fastreg.kernels.simd import LANES
 
 BATCH = 4  # combinations that are summed side by side
+MAX_CANCELLATION = 1e5  # the most that float64 terms may exceed their sum by
 _PANEL_CELLS = 1 << 15
 _MAX_SHORT_ROW = 16
 
@@ -18,11 +19,53 @@ class Combinations(NamedTuple):
     """Of the columns of [X Y], in batches. Combinations of nothing fill up the last batch."""
 
     outputs: int  # how many there are before the filling
-    used: np.ndarray  # for each batch, the columns, starting with those that it has a multiplier for
-    used_counts: np.ndarray
+    used: np.ndarray  # for each batch, the columns that it has a multiplier for
+    used_counts: np.ndarray  # how many those are
     multipliers: np.ndarray  # for each batch, for each column as `used` orders them, for each combination
     low: np.ndarray  # their digits beyond float64
     cancels: np.ndarray  # for each batch, whether its terms cancel so far that they need pairs of floats
+
+
+@entry(MATRIX, MATRIX, MATRIX, MATRIX, VECTOR, VECTOR)
+def arrange(
+    root: np.ndarray,
+    root_low: np.ndarray,
+    others: np.ndarray,
+    others_low: np.ndarray,
+    column_norms: np.ndarray,
+    other_norms: np.ndarray,
+) -> tuple[Any, ...]:
+    """The fields of `Combinations`: one for each column of `root`, and then one for each row of `others`.
+
+    The results of the first kind have norm 1, and the others have `other_norms`. `root_low` may be empty.
+    """
+    (p, rank), width = root.shape, others.shape[1]
+    outputs = rank + len(others)
+    batches = round_up(outputs, BATCH) // BATCH
+    used, used_counts = np.empty((batches, width), np.intp), np.empty(batches, np.intp)
+    multipliers, low = np.zeros((batches, width, BATCH)), np.zeros((batches, width, BATCH))
+    cancels, term_norms = np.empty(batches, np.bool_), np.zeros(outputs)
+    for batch in range(batches):
+        first, count = batch * BATCH, 0
+        members = min(BATCH, outputs - first)
+        for j in range(width):
+            is_used = False
+            for k in range(members):
+                times = times_low = 0.0
+                if first + k >= rank:
+                    times, times_low = others[first + k - rank, j], others_low[first + k - rank, j]
+                elif j < p:
+                    times, times_low = root[j, first + k], root_low[j, first + k] if root_low.size else 0.0
+                multipliers[batch, count, k], low[batch, count, k] = times, times_low
+                term_norms[first + k] += abs(times) * column_norms[j]
+                is_used |= times != 0
+            used[batch, count] = j
+            count += is_used
+        used_counts[batch], cancels[batch] = count, False
+        for k in range(members):
+            norm = 1.0 if first + k < rank else other_norms[first + k - rank]
+            cancels[batch] |= not term_norms[first + k] / MAX_CANCELLATION <= norm
+    return outputs, used, used_counts, multipliers, low, cancels
 
 
 @helper

@@ -5,6 +5,7 @@ columns are orthonormal, so the sums lose nothing to the condition of X. The sum
 called the meat.
 """
 
+import math
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from fastreg.inference.kernels.combine import Combinations, block_rows, combine
 from fastreg.kernels import prefetch, simd
-from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels.jit import MATRIX, VECTOR, entry, helper, kernel
 from fastreg.kernels.panel import Span, new_panel, pack
 from fastreg.kernels.products import add_products
 from fastreg.kernels.simd import LANES
@@ -33,10 +34,31 @@ class Scheme(IntEnum):
 class Sums(NamedTuple):
     """What is carried from one span to the next. The arrays that a scheme does not use have no rows."""
 
-    meat: np.ndarray  # a panel, from the diagonal rightwards
+    meat: np.ndarray  # a panel
     cluster_totals: np.ndarray  # for each cluster, its scores and then its weight
     recent: np.ndarray  # the scores in the window; row t of the data is kept at t modulo its length
     window: np.ndarray  # their sum
+
+
+@entry(MATRIX, MATRIX, VECTOR)
+def residual_multipliers(
+    coefficients: np.ndarray, coefficients_low: np.ndarray, residual_norms: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What takes [X Y] to each target's residuals, times a power of two that keeps their squares in range.
+
+    Returns the multipliers, their digits beyond float64, and the results' norms. A perfect fit gets zeros, and 1.
+    """
+    targets, p = coefficients.shape
+    high, low, norms = np.zeros((targets, p + targets)), np.zeros((targets, p + targets)), np.empty(targets)
+    for k in range(targets):
+        norms[k] = 1.0
+        if residual_norms[k] > 0:
+            norms[k], exponent = math.frexp(residual_norms[k])
+            high[k, p + k] = math.ldexp(1.0, -exponent)
+            for j in range(p):
+                high[k, j] = math.ldexp(-coefficients[k, j], -exponent)
+                low[k, j] = math.ldexp(-coefficients_low[k, j], -exponent)
+    return high, low, norms
 
 
 @kernel
@@ -73,6 +95,9 @@ def accumulate(
         if scheme == Scheme.WINDOWS:
             _slide_window(scores, first, rows, sums.recent, sums.window)
         add_products(sums.meat, no_errors, scores, rank, scores, rank, 0, length, True, upcoming[early:])
+    for i in range(rank):  # only the upper triangle has been summed
+        for j in range(i):
+            sums.meat[i, j] = sums.meat[j, i]
     return lone_rows[:lone_count]
 
 

@@ -14,8 +14,8 @@ from fastreg.solver.summaries import ALL_ZERO, Summary
 
 def penalties_of(alpha: float, p: int, intercept: bool) -> np.ndarray:
     """For each column of X. The intercept has none."""
-    penalties = np.full(p, alpha)
-    penalties[p - intercept :] = 0
+    penalties = np.zeros(p)
+    penalties[: p - intercept] = alpha
     return penalties
 
 
