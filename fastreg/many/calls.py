@@ -20,7 +20,7 @@ def by_group(problem: Problem, groups: Any, method: str) -> Fits:
     order, edges, _, by_key, keys, names = group_rows(groups, problem.X.shape[0], problem.drops_missing)
     solved = _solve("ols_by", method, problem, Ranges(order, edges, edges[by_key], edges[1:][by_key]))
     warn_of_rank(solved, problem, "groups", lambda fit: f"the group {keys[fit : fit + 1].tolist()[0]!r}")
-    return Fits(solved, _labels(problem)._replace(keys=keys, key_names=names))
+    return Fits(solved, _labels(problem, keys=keys, key_names=names))
 
 
 def by_window(problem: Problem, window: Any, times: Any, half_life: Any, groups: Any, method: str) -> Fits:
@@ -37,7 +37,7 @@ def by_window(problem: Problem, window: Any, times: Any, half_life: Any, groups:
     solved = _solve("rolling_ols", method, problem, ranges)
     warn_of_rank(solved, problem, "windows", lambda fit: f"the window that ends at row {fit}")
     index = problem.Y.index if problem.X.index is None else problem.X.index
-    return Fits(solved, _labels(problem)._replace(index=index))
+    return Fits(solved, _labels(problem, index=index))
 
 
 def _solve(name: str, method: str, problem: Problem, ranges: Ranges) -> Solved:
@@ -46,10 +46,9 @@ def _solve(name: str, method: str, problem: Problem, ranges: Ranges) -> Solved:
     return by_textbook.solve(name, method, problem, ranges)
 
 
-def _labels(problem: Problem) -> Labels:
-    columns = problem.X.labels or [f"x{j}" for j in range(problem.X.shape[1])]
+def _labels(problem: Problem, **of_fits: Any) -> Labels:
     targets = None if problem.Y.is_vector else problem.Y.labels or range(problem.Y.shape[1])
-    return Labels(columns, targets, problem.has_intercept, problem.library)
+    return Labels(problem.X.labels, targets, problem.has_intercept, problem.library, **of_fits)
 
 
 def warn_of_rank(
@@ -61,12 +60,12 @@ def warn_of_rank(
 
     findings = []
     is_deficient = (solved.rank < problem.X.shape[1]) & (solved.counts >= problem.min_rows)
-    if is_deficient.any():
+    if np.count_nonzero(is_deficient):
         findings.append(
             f"X has linearly dependent columns in {share(is_deficient.any(axis=1))}; "
             "those fits are the solutions of least norm"
         )
-    if solved.is_suspect.any():
+    if np.count_nonzero(solved.is_suspect):
         findings.append(
             f"X has a linear dependence, within its rounding, in {share(solved.is_suspect)}; "
             "those fits were solved as given, so their coefficients mostly reflect rounding"

@@ -20,7 +20,7 @@ class Solved(NamedTuple):
 class Labels(NamedTuple):
     """What a frame of the results needs."""
 
-    columns: Sequence[Any]
+    columns: Sequence[Any] | None  # None if X's have no labels
     targets: Sequence[Any] | None  # None if y is a vector
     has_intercept: bool
     library: str  # that X came from
@@ -112,6 +112,9 @@ class Fits:
         module = import_module(library)
         return self._to_pandas(module) if library == "pandas" else self._to_polars(module)
 
+    def _column_names(self) -> list[Any]:
+        return list(self._labels.columns or (f"x{j}" for j in range(self.coef.shape[1])))
+
     def _key_columns(self) -> list[tuple[Any, np.ndarray]]:
         if (keys := self._labels.keys) is None:
             return []
@@ -120,7 +123,7 @@ class Fits:
 
     def _value_columns(self, taken: Sequence[Any]) -> dict[Any, np.ndarray]:
         """X's columns keep their names. One of ours that would clash with another gains underscores."""
-        names = list(self._labels.columns)
+        names = self._column_names()
         if len(set(names)) < len(names):
             names = [f"{name}_{j}" for j, name in enumerate(names)]
         used = {*taken, *names}
@@ -153,7 +156,7 @@ class Fits:
         if targets is not None:
             keys = [(name, values.repeat(len(targets))) for name, values in keys or [("row", self.keys)]]
             keys.append(("target", np.tile(np.array([str(target) for target in targets]), len(self))))
-        used = set(map(str, self._labels.columns))
+        used = set(map(str, self._column_names()))
         frame = {
             _unused(str(name), used): values.tolist() if values.dtype == object else values
             for name, values in keys

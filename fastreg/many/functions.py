@@ -113,7 +113,7 @@ def rolling_ols(
 
 
 def _require_same_order(groups: Any, **others: Any) -> None:
-    is_columns = isinstance(groups, list | tuple) and len(groups) > 0 and hasattr(groups[0], "iloc")
+    is_columns = isinstance(groups, (list, tuple)) and len(groups) > 0 and hasattr(groups[0], "iloc")
     keys = {f"groups[{k}]": column for k, column in enumerate(groups)} if is_columns else {"groups": groups}
     inputs.require_same_order(**others, **keys)
 
@@ -121,7 +121,7 @@ def _require_same_order(groups: Any, **others: Any) -> None:
 def is_stack(X: Any) -> bool:
     """Whether X has three axes. Nested lists are judged by their first entries."""
     depth = 0
-    while isinstance(X, list | tuple) and X:
+    while isinstance(X, (list, tuple)) and X:
         X, depth = X[0], depth + 1
     return depth + getattr(X, "ndim", 0) == 3 and not inputs.is_dask(X)
 

@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fastreg.inputs import read_only
 from fastreg.many.kernels import labels
 from fastreg.many.keys import key_columns
-from fastreg.threads import reduce_parts, run_parts, thread_count
+from fastreg.threads import run_parts, thread_count
 
 SAME_ORDER = np.empty(0, np.intp)
 _SAMPLED_ROWS = 1024
+_MAX_UNSAMPLED_ROWS = 4 * _SAMPLED_ROWS
 _COMPARED_ROWS = 500_000  # in each part
 _MIN_PART_ROWS = 100_000
+_MAX_NUMBER = np.iinfo(np.intp).max
 
 
 class Grouping(NamedTuple):
@@ -31,9 +34,8 @@ class Grouping(NamedTuple):
         """A truth value for each row."""
         has_no_key = np.zeros(self.edges[-1], bool)
         if self.is_missing.any():
-            has_no_key[self.order if len(self.order) else ...] = np.repeat(
-                self.is_missing, np.diff(self.edges)
-            )
+            rows = self.order if len(self.order) else slice(None)
+            has_no_key[rows] = self.is_missing.repeat(np.diff(self.edges))
         return has_no_key
 
 
@@ -41,19 +43,20 @@ def group_rows(groups: Any, rows: int, drops_missing: bool) -> Grouping:
     columns = key_columns(groups, rows)
     order, edges, first_rows = _gather([column.labels for column in columns])
     samples = [column.take(first_rows) for column in columns]
-    is_missing = np.any([sample.is_missing for sample in samples], axis=0)
-    if is_missing.any() and not drops_missing:
+    is_missing = reduce(operator.or_, [sample.is_missing for sample in samples])
+    by_key = np.lexsort([sample.ranks for sample in reversed(samples)])
+    if not np.count_nonzero(is_missing):
+        values = [sample.values[by_key] for sample in samples]
+    elif drops_missing:
+        by_key = by_key[~is_missing[by_key]]
+        # Without the missing keys, the others may have a plainer type.
+        values = [column.take(first_rows[by_key]).values for column in columns]
+    else:
         raise ValueError(
             f"groups has a missing key at row {first_rows[is_missing].min()}; "
             "fill it in, or pass missing='drop' to leave such rows out"
         )
-    by_key = np.lexsort([sample.ranks for sample in reversed(samples)])
-    by_key = by_key[~is_missing[by_key]]
     names = [column.name for column in columns]
-    if is_missing.any():  # without them, the keys may have a plainer type
-        values = [column.take(first_rows[by_key]).values for column in columns]
-    else:
-        values = [sample.values[by_key] for sample in samples]
     return Grouping(order, edges, is_missing, by_key, _join(values, names), names)
 
 
@@ -69,27 +72,33 @@ def _join(columns: list[np.ndarray], names: list[Any]) -> np.ndarray:
 def _gather(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The order, the edges, and each group's first row."""
     rows = len(columns[0])
-    if len(_run_starts([column[:_SAMPLED_ROWS] for column in columns])) > min(rows, _SAMPLED_ROWS) * 0.9:
+    if rows > _MAX_UNSAMPLED_ROWS and _are_shuffled(columns):
         numbers, limit = number_rows(columns)
     else:
         # Equal keys come in runs, so it is enough to look at the first of each.
-        starts = _run_starts(columns)
-        heads, edges = [column[starts] for column in columns], np.append(starts, rows)
-        if (heads[0][1:] > heads[0][:-1]).all():
+        edges = _run_edges(columns)
+        starts = edges[:-1]
+        heads = [column[starts] for column in columns]
+        if np.count_nonzero(heads[0][1:] > heads[0][:-1]) == len(starts) - 1:  # sorted, and so all different
             return SAME_ORDER, edges, starts
         numbers, limit = number_rows(heads)
         if np.bincount(numbers).max() == 1:
             return SAME_ORDER, edges, starts
-        numbers = np.repeat(numbers, np.diff(edges))
-    order, edges = _sort(_read_only(numbers), limit)
+        numbers = numbers.repeat(edges[1:] - starts)
+    order, edges = _sort(read_only(numbers), limit)
     return order, edges, order[edges[:-1]]
+
+
+def _are_shuffled(columns: list[np.ndarray]) -> bool:
+    """Whether nearly all of the first rows have another key than the row before."""
+    return len(_run_edges([column[:_SAMPLED_ROWS] for column in columns])) > 0.9 * _SAMPLED_ROWS
 
 
 def _sort(numbers: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
     """A counting sort, which keeps each group's rows in their order. Each thread takes a stretch of the rows."""
     rows = len(numbers)
     parts = max(1, min(thread_count(), rows // max(_MIN_PART_ROWS, 4 * limit)))
-    step = -(-rows // parts)
+    step = math.ceil(rows / parts)
     counts, order = np.zeros((parts, limit), np.intp), np.empty(rows, np.intp)
     run_parts(
         lambda first, last: labels.count_numbers(numbers[first:last], counts[first // step]), rows, step
@@ -105,14 +114,18 @@ def _sort(numbers: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
     return order, np.append(0, ends[sizes > 0])
 
 
-def _run_starts(columns: list[np.ndarray]) -> np.ndarray:
-    """The rows whose key differs from that of the row before."""
+def _run_edges(columns: list[np.ndarray]) -> np.ndarray:
+    """0, the rows whose key differs from that of the row before, and the number of rows."""
+    rows = len(columns[0])
+    is_edge = np.zeros(rows + 1, bool)
+    is_edge[0] = is_edge[rows] = True
 
-    def find(first: int, last: int) -> list[np.ndarray]:
-        changes = (column[first + 1 : last + 1] != column[first:last] for column in columns)
-        return [reduce(operator.or_, changes).nonzero()[0] + (first + 1)]
+    def find(first: int, last: int) -> None:
+        for column in columns:
+            is_edge[first + 1 : last + 1] |= column[first + 1 : last + 1] != column[first:last]
 
-    return np.concatenate([[0], *reduce_parts(find, len(columns[0]) - 1, _COMPARED_ROWS, operator.add)])
+    run_parts(find, rows - 1, _COMPARED_ROWS)
+    return is_edge.nonzero()[0]
 
 
 def number_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, int]:
@@ -121,30 +134,26 @@ def number_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, int]:
         return numbered
     words = np.hstack([_words(column) for column in columns]) if len(columns) > 1 else _words(columns[0])
     numbers = np.empty(len(words), np.intp)
-    return numbers, labels.number_keys(_read_only(words), numbers)
+    return numbers, labels.number_keys(read_only(words), numbers)
 
 
 def _number_by_value(columns: list[np.ndarray]) -> tuple[np.ndarray, int] | None:
     """Whole numbers that lie close together need no hash table."""
-    if any(column.dtype.kind not in "iu" for column in columns):
-        return None
-    leasts = [int(column.min()) for column in columns]
-    spans = [int(column.max()) - least + 1 for column, least in zip(columns, leasts, strict=True)]
-    if math.prod(spans) > len(columns[0]) or max(leasts) > 2**62:
-        return None
-    digits = [c.astype(np.intp, copy=False) for c in columns]
-    digits = [digit - least if least else digit for digit, least in zip(digits, leasts, strict=True)]
-    numbers = digits[0]
-    for digit, span in zip(digits[1:], spans[1:], strict=True):
-        numbers = numbers * span + digit
-    return numbers, math.prod(spans)
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    """The caller's keys may be read-only. If all are, one compiled kernel serves."""
-    view = np.require(array, requirements=["C", "A"]).view()
-    view.flags.writeable = False
-    return view
+    numbers, limit = None, 1
+    for column in columns:
+        if column.dtype.kind not in "iu":
+            return None
+        least, greatest = int(column[column.argmin()]), int(column[column.argmax()])  # quicker than `min`
+        span = greatest - least + 1
+        limit *= span
+        if limit > len(column) or greatest > _MAX_NUMBER:
+            return None
+        digits = column.astype(np.intp, copy=False)
+        if least:
+            digits = digits - least
+        numbers = digits if numbers is None else numbers * span + digits
+    assert numbers is not None
+    return numbers, limit
 
 
 def _words(column: np.ndarray) -> np.ndarray:
@@ -152,9 +161,9 @@ def _words(column: np.ndarray) -> np.ndarray:
     kind = column.dtype.kind
     if kind in "SU":
         characters = 8 if kind == "S" else 2  # in a word
-        column = column.astype(f"{kind}{max(1, -(-column.itemsize // 8)) * characters}", copy=False)
+        column = column.astype(f"{kind}{max(1, math.ceil(column.itemsize / 8)) * characters}", copy=False)
     elif kind == "f":
         column = column.astype(np.float64, copy=False) + 0.0  # which turns -0 into 0
     elif column.itemsize != 8:
         column = column.astype(np.int64)
-    return np.require(column, requirements=["C", "A"]).view(np.uint64).reshape(len(column), -1)
+    return read_only(column).view(np.uint64).reshape(len(column), -1)

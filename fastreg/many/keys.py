@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastreg.many.problem import library_of
+from fastreg.inputs import library_of
 
 
 class Sample(NamedTuple):
@@ -40,6 +40,8 @@ def key_columns(groups: Any, rows: int, argument: str = "groups") -> list[KeyCol
 def _split(groups: Any, rows: int, argument: str) -> list[tuple[Any, Any]]:
     """Each column with its name, if it has one."""
     library = library_of(groups)
+    if library == "numpy":
+        return _split_array(np.asanyarray(groups), argument)
     if library == "pandas" and hasattr(groups, "columns"):
         return list(groups.items())
     if library == "pandas" and hasattr(groups, "levels"):
@@ -79,16 +81,17 @@ def _split_array(array: np.ndarray, argument: str) -> list[tuple[Any, Any]]:
         return [(name, array[name]) for name in array.dtype.names]
     if array.ndim > 2:
         raise ValueError(f"{argument} must have 1 or 2 dimensions, but has shape {array.shape}")
-    if np.ma.is_masked(array):
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
         array = np.where(np.ma.getmaskarray(array), np.array(None), array.astype(object))
     array = np.asarray(array)
     return [(None, array)] if array.ndim == 1 else [(None, column) for column in array.T]
 
 
 def _column(name: Any, keys: Any, argument: str) -> KeyColumn:
-    if library_of(keys) == "polars":
+    library = library_of(keys)
+    if library == "polars":
         return _polars_column(name, keys, argument)
-    if library_of(keys) == "pandas" and not isinstance(keys.dtype, np.dtype):
+    if library == "pandas" and not isinstance(keys.dtype, np.dtype):
         return _pandas_column(name, getattr(keys, "array", keys))
     array = np.asarray(keys)
     if array.dtype.kind in "OT":

@@ -5,19 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.kernels.panel import KINDS
+from fastreg.kernels.panel import KINDS, describe
 from fastreg.many.kernels.design import Design
-from fastreg.many.kernels.rows import CHUNK, Rows, survey
+from fastreg.many.kernels.rows import CHUNK, Rows, find_slopes, survey
 from fastreg.many.kernels.sums import sum_chunks
 from fastreg.many.problem import Problem, columns_of
 from fastreg.many.ranges import Ranges
 from fastreg.solver import rank
-from fastreg.solver.sources.rows import resolution_of
+from fastreg.solver.sources.rows import ones, resolution_of
 from fastreg.threads import reduce_parts, run_parts
 
 _NO_FLOATS, _NO_INTEGERS, _NO_RATIOS = np.empty(0), np.empty(0, np.int64), np.empty((0, 2))
 _NO_CHUNKS = np.empty((0, 0, 0, 0))
-_SAMPLED_ROWS = 16
 _PART_CELLS = 1 << 20
 
 
@@ -38,10 +37,12 @@ class Layout(NamedTuple):
 def lay_out(problem: Problem, ranges: Ranges, weights: np.ndarray | None) -> Layout:
     """The weights are by position."""
     count, p = problem.X.shape[0], problem.p
-    ones = [np.broadcast_to(1.0, (count, 1))] if problem.has_intercept else []
-    columns = [_readable(group) for group in (*ones, *problem.X.groups, *problem.Y.groups)]
+    intercept = ones(count).groups if problem.has_intercept else []
+    columns = [_readable(group) for group in (*intercept, *problem.X.groups, *problem.Y.groups)]
+    layout, is_slope = describe(columns), np.empty(p, bool)
+    find_slopes(layout, count, is_slope)
     rows = Rows(
-        layout=_addresses(columns),
+        layout=layout,
         p=p,
         width=p + problem.Y.shape[1],
         shifts=_NO_FLOATS,
@@ -54,7 +55,7 @@ def lay_out(problem: Problem, ranges: Ranges, weights: np.ndarray | None) -> Lay
     design = Design(
         has_intercept=problem.has_intercept,
         places=np.arange(p),
-        is_slope=_find_slopes(problem),
+        is_slope=is_slope,
         ratios=_NO_RATIOS,
         tolerance=rank.tolerance(p, rounded=False),
         suspect=rank.suspect(resolution_of(problem.X)),
@@ -67,18 +68,6 @@ def _readable(group: np.ndarray) -> np.ndarray:
     if group.dtype in KINDS:
         return group
     return group.astype(np.float32 if group.itemsize <= 2 else np.float64)
-
-
-def _addresses(columns: list[np.ndarray]) -> np.ndarray:
-    return np.array([(c.ctypes.data, *c.strides, c.shape[1], KINDS[c.dtype]) for c in columns], np.intp)
-
-
-def _find_slopes(problem: Problem) -> np.ndarray:
-    """The columns that vary in a sample. A wrong guess only sends more fits to pairs of floats."""
-    step = max(1, problem.X.shape[0] // _SAMPLED_ROWS)
-    sample = np.concatenate([group[::step] for group in problem.X.groups], axis=1)
-    varies = np.append(np.zeros(int(problem.has_intercept), bool), (sample != sample[0]).any(axis=0))
-    return varies if varies.any() else ~varies
 
 
 def with_chunks(layout: Layout, count: int) -> Layout:
@@ -123,7 +112,7 @@ def shift(layout: Layout, extremes: Extremes) -> Layout | None:
     spans = (constant, constant + 1), (0, constant), (constant + 1, rows.width)
     columns = [view for first, last in spans for view in columns_of(columns, first, last)]
     return Layout(
-        rows._replace(layout=_addresses(columns), shifts=shifts),
+        rows._replace(layout=describe(columns), shifts=shifts),
         design._replace(places=places, is_slope=design.is_slope[places], ratios=ratios),
         columns,
     )

@@ -37,27 +37,22 @@ class Problem(NamedTuple):
 def read_problem(
     X: Any, y: Any, weights: Any, fit_intercept: Any, stderr: Any, min_rows: Any, missing: Any
 ) -> Problem:
-    for name, value in (("fit_intercept", fit_intercept), ("stderr", stderr)):
-        if not isinstance(value, bool | np.bool_):
-            raise ValueError(f"{name} must be True or False, but is {value!r}")
+    has_intercept = inputs.true_or_false("fit_intercept", fit_intercept)
+    wants_stderr = inputs.true_or_false("stderr", stderr)
     drops = is_drop(missing)
     if drops:
         X, y, weights = with_nan(X), with_nan(y), None if weights is None else with_nan(weights)
     features, targets = inputs.regression(X, y)
     if min_rows is None:
-        min_rows = features.shape[1] + fit_intercept
+        min_rows = features.shape[1] + has_intercept
     elif isinstance(min_rows, bool) or not isinstance(min_rows, numbers.Integral) or min_rows < 1:
         raise ValueError(f"min_rows must be a whole number of at least 1, but is {min_rows!r}")
     if weights is not None:
         weights = _read_weights(weights, features.shape[0], drops)
     min_rows = min(int(min_rows), features.shape[0] + 1)
     return Problem(
-        features, targets, weights, bool(fit_intercept), bool(stderr), min_rows, drops, library_of(X)
+        features, targets, weights, has_intercept, wants_stderr, min_rows, drops, inputs.library_of(X)
     )
-
-
-def library_of(value: object) -> str:
-    return type(value).__module__.partition(".")[0]
 
 
 def _read_weights(weights: Any, rows: int, drops_missing: bool) -> np.ndarray:
@@ -85,6 +80,9 @@ def columns_of(groups: list[np.ndarray], first: int, last: int) -> list[np.ndarr
 def by_targets(problem: Problem, max_targets: int) -> Iterator[Problem]:
     """Problems whose targets share their rows. Rows with a missing value get a weight of 0."""
     targets = problem.Y.shape[1]
+    if targets <= max_targets and not problem.drops_missing:
+        yield problem
+        return
     has_gaps = np.zeros(targets, bool)
     if problem.drops_missing:
         problem = without_rows(problem, find_missing(problem.X)[0])

@@ -35,7 +35,7 @@ class Ranges(NamedTuple):
 
     def find(self, is_chosen: np.ndarray) -> np.ndarray:
         """The ranges whose rows in the results are chosen."""
-        return np.flatnonzero(self.at_positions(is_chosen) if self.slides else is_chosen)
+        return (self.at_positions(is_chosen) if self.slides else is_chosen).nonzero()[0]
 
     def counts(self, weights: np.ndarray | None) -> np.ndarray:
         """For each row of the results, the rows of positive weight. The weights are by position."""

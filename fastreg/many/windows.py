@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastreg import inputs
+from fastreg.inputs.cells import require_unmasked
 from fastreg.kernels.jit import kernel
-from fastreg.many.problem import library_of
 
+# numpy's name for each unit of time.
 _UNITS = {
     "ns": "ns",
     "us": "us",
@@ -78,8 +79,10 @@ def read_clock(times: Any, rows: int, order: np.ndarray, edges: np.ndarray) -> C
 
 
 def _as_array(times: Any) -> np.ndarray:
-    if library_of(times) == "pandas" and getattr(times.dtype, "tz", None) is not None:
-        return np.asarray(times.array.tz_convert(None))
+    if getattr(getattr(times, "dtype", None), "tz", None) is not None:  # pandas would hand out objects
+        return np.asarray(getattr(times, "array", times).tz_convert(None))
+    if isinstance(times, np.ndarray):
+        require_unmasked("times", times)
     values = np.asarray(times)
     if values.dtype == object and values.ndim == 1 and len(values) and isinstance(values[0], datetime.date):
         return np.array([_in_utc(value) for value in values], "datetime64[us]")
@@ -92,7 +95,7 @@ def _in_utc(value: Any) -> Any:
 
 def length_of(name: str, value: Any, clock: Clock | None) -> int | float:
     """A window or half-life, in rows or in the clock's ticks."""
-    is_duration = isinstance(value, str | datetime.timedelta | np.timedelta64)
+    is_duration = isinstance(value, (str, datetime.timedelta, np.timedelta64))
     if clock is not None and clock.unit is not None:
         if not is_duration:
             raise TypeError(

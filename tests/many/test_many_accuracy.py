@@ -60,6 +60,16 @@ def test_windows_are_exact(kind, intercept, rng, lone_fits):
     assert len(lone_fits) <= 20 * (kind is outliers)
 
 
+@pytest.mark.parametrize("distance", [1e-2, 1e-3, 1e-4])
+def test_correlated_windows_are_refined_to_their_last_digits(distance, rng, lone_fits):
+    X = rng.normal(size=(600, 1)) + distance * rng.normal(size=(600, 4))
+    y = X @ [1, -2, 3, 4] + distance * rng.normal(size=600)
+    fits = fastreg.rolling_ols(X, y, 50, min_rows=50)
+    for row in range(49, 600, 50):
+        assert error_of(fits, row, X[row - 49 : row + 1], y[row - 49 : row + 1], None, False) < 1e-13
+    assert not lone_fits
+
+
 def check_a_random_window(seed, kind, intercept, window, half_life, has_weights):
     rng = np.random.default_rng(seed)
     X = kind(rng, 70, int(rng.integers(1, 4)))
@@ -208,7 +218,7 @@ def test_more_columns_than_the_kernels_take(rng):
 
 
 def test_threads_change_no_bit(rng, monkeypatch):
-    monkeypatch.setattr(route, "_PART_WORK", 1e5)
+    monkeypatch.setattr(route, "_MAX_PART_WORK", 1e5)
     X = np.vstack([independent(rng, 5000, 4), correlated(rng, 5000, 4)])
     y, groups = target_for(rng, X), np.arange(10000) // 37
 

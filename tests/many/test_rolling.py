@@ -110,6 +110,8 @@ def test_one_warning_names_the_first_dependent_window():
         ({"half_life": 1e-300}, "half_life is 1e-300, which is too short"),
         ({"half_life": 2, "method": "numba"}, "half_life needs method='auto'"),
         ({"times": HOURS[1:]}, r"times must have shape \(150,\)"),
+        ({"times": pd.DataFrame({"a": HOURS, "b": HOURS})}, r"times must have shape \(150,\)"),
+        ({"times": np.ma.array(HOURS, mask=np.arange(N) == 3)}, "times has a masked .* at row 3"),
         ({"times": np.arange(N) % 100}, "times goes back at row 100"),
         ({"times": np.where(np.arange(N) == 3, np.nan, HOURS)}, "times contains NaN .* at row 3"),
         (

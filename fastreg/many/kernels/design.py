@@ -13,9 +13,7 @@ class Design(NamedTuple):
     has_intercept: bool
     places: np.ndarray  # of each column in the results
     is_slope: np.ndarray  # false for a constant column, unless it is the only one
-    ratios: (
-        np.ndarray
-    )  # each column's shift over the first column's value, as a pair; empty if none is shifted
+    ratios: np.ndarray  # each column's shift over the first column's value, in pairs; empty if unshifted
     tolerance: float  # a column that is this close to the others is dependent
     suspect: float  # and one that is this close is nearly so
     min_rows: int

@@ -33,6 +33,7 @@ def _reduced(batch: Batch, i: int, j: int) -> Any:
     """What the columns before j leave of entry (i, j)."""
     explained = simd.splat(0.0)
     for k in range(min(j, batch.p)):
+        lanes.stay_rolled(k)
         explained = simd.multiply_add(get(batch.LD, i, k), get(batch.L, j, k), explained)
     return get(batch.gram, i, j) - explained
 
@@ -44,13 +45,14 @@ def _invert_row(batch: Batch, j: int) -> None:
     for k in range(known):
         entry = get(batch.L, j, k)
         for m in range(k + 1, known):
+            lanes.stay_rolled(m)
             entry = simd.multiply_add(get(batch.L, j, m), get(batch.inverse, m, k), entry)
         put(batch.inverse, j, k, simd.splat(0.0) - entry)
         terms = simd.multiply_add(entry * get(batch.gram, k, k), entry, terms)
     put(batch.terms, j, 0, terms)
 
 
-@helper
+@inline
 def factor_in_pairs(batch: Batch, negligible: Any) -> None:
     """A column is dependent if its pivot is at most `negligible` times its terms. The inverse stays in float64."""
     for j in range(batch.width):
@@ -71,12 +73,13 @@ def factor_in_pairs(batch: Batch, negligible: Any) -> None:
 def _reduced_in_pairs(batch: Batch, i: int, j: int) -> Pair:
     entry = pairs.get(batch.gram, batch.gram_low, i, j)
     for k in range(min(j, batch.p)):
+        lanes.stay_rolled(k)
         left, right = pairs.get(batch.LD, batch.LD_low, i, k), pairs.get(batch.L, batch.L_low, j, k)
         entry = pairs.minus_product(entry, left, right)
     return pairs.tidy(entry)
 
 
-@helper
+@inline
 def invert_in_pairs(batch: Batch, first: int) -> None:
     """The rows of L's inverse from `first`, by back substitution."""
     for j in range(first, batch.width):

@@ -12,8 +12,10 @@ from fastreg.many.kernels.factor import factor_in_floats
 from fastreg.many.kernels.rows import Rows
 from fastreg.many.kernels.solve import (
     conditioning_of,
+    float_error,
     floats_suffice,
     needs_pairs,
+    refined_error,
     solve_in_pairs,
     store,
 )
@@ -28,7 +30,7 @@ def fit_groups(
     batch, panel = new_batch(rows.p, rows.width), new_panel(rows)
     lane_fits = np.zeros(LANES, np.intp)
     always_pairs = in_pairs = needs_pairs(design, results)
-    may_refine = refine.is_worthwhile(rows)
+    may_refine, noise = refine.is_worthwhile(rows), simd.splat(PAIR_NOISE)
     start = 0
     while start < len(fits):
         for lane in range(LANES):
@@ -42,16 +44,21 @@ def fit_groups(
                 _copy_first_lane(batch, lane)
         # Neighbouring groups tend to be alike, so each batch starts with the precision that the last one needed.
         if in_pairs:
-            is_easy = solve_in_pairs(batch, simd.splat(PAIR_NOISE), may_refine, design, lane_fits, results)
+            is_easy = solve_in_pairs(batch, noise, may_refine, design, lane_fits, results)
             in_pairs = always_pairs or not is_easy
         else:
             factor_in_floats(batch)
             conditioning = conditioning_of(batch)
-            if not floats_suffice(batch, design, conditioning, False, lane_fits, results):
-                if not (may_refine and floats_suffice(batch, design, conditioning, True, lane_fits, results)):
+            if not floats_suffice(batch, design, conditioning, float_error(conditioning), lane_fits, results):
+                error = refined_error(batch, conditioning, noise)
+                if not (
+                    may_refine and floats_suffice(batch, design, conditioning, error, lane_fits, results)
+                ):
                     in_pairs = True
                     continue
-                refine.refine(rows, firsts[start : start + LANES], lasts[start : start + LANES], panel, batch)
+                refine.on_rows(
+                    rows, firsts[start : start + LANES], lasts[start : start + LANES], panel, batch
+                )
             store(batch, design, conditioning, conditioning.is_in_range, lane_fits, results)
         start += LANES
 

@@ -1,4 +1,4 @@
-"""One step of refinement for a batch of groups. With many columns it costs less than sums in pairs of floats."""
+"""One step of refinement for a batch that has been factored in float64."""
 
 import math
 from typing import Any
@@ -17,12 +17,29 @@ from fastreg.many.kernels.sums import BLOCK, Panel, add_product, fill, offset_fo
 
 @inline
 def is_worthwhile(rows: Rows) -> bool:
+    """Whether `on_rows` costs less than sums in pairs of floats."""
     return rows.p >= 4 + 8 * (rows.width - rows.p)
 
 
+@inline
+def on_gram(batch: Batch) -> None:
+    """For Gram matrices that were summed in pairs. It costs much less than to factor them in pairs."""
+    for target in range(batch.p, batch.width):
+        for k in range(batch.p):
+            gradient = pairs.get(batch.gram, batch.gram_low, target, k)
+            for j in range(batch.p):
+                lanes.stay_rolled(j)
+                high, low = pairs.get(batch.gram, batch.gram_low, max(j, k), min(j, k))
+                minus_b = get(batch.inverse, target, j)
+                total, total_low = pairs.plus_exact_product(gradient, high, minus_b)
+                gradient = total, simd.multiply_add(low, minus_b, total_low)
+            put(batch.scratch, k, 0, gradient[0] + gradient[1])
+        _correct(batch, target)
+
+
 @helper
-def refine(rows: Rows, firsts: np.ndarray, lasts: np.ndarray, panel: Panel, batch: Batch) -> None:
-    """The batch has been factored in float64. Its first lanes are for those ranges of positions."""
+def on_rows(rows: Rows, firsts: np.ndarray, lasts: np.ndarray, panel: Panel, batch: Batch) -> None:
+    """The batch's first lanes are for those ranges of positions."""
     for target in range(batch.p, batch.width):
         for lane in range(len(firsts)):
             _find_gradient(rows, firsts[lane], lasts[lane], panel, batch, lane, target)
@@ -74,8 +91,10 @@ def _correct(batch: Batch, target: int) -> None:
     for j in range(batch.p):
         share = get(batch.scratch, j, 0)
         for k in range(j):
+            lanes.stay_rolled(k)
             share = simd.multiply_add(get(batch.inverse, j, k), get(batch.scratch, k, 0), share)
         share = share * get(batch.reciprocals, j, 0)
         put(batch.inverse, target, j, get(batch.inverse, target, j) - share)
         for k in range(j):
+            lanes.stay_rolled(k)
             put(batch.inverse, target, k, get(batch.inverse, target, k) - share * get(batch.inverse, j, k))

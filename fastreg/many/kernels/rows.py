@@ -5,23 +5,21 @@ from typing import NamedTuple
 import numpy as np
 
 from fastreg.kernels import lanes, simd
-from fastreg.kernels.jit import inline, kernel
+from fastreg.kernels.jit import inline, kernel, lean_kernel
 from fastreg.kernels.simd import CACHE_LINE, LANES
-
-# The fields of a layout, which has a row for each group of columns.
-ADDRESS, ROW_STRIDE, COLUMN_STRIDE, COLUMNS, KIND = range(5)
 
 # Under exponential weights, a row that is this many half-lives old has no effect on a fit, and is left out.
 MAX_AGE = 300
 _HALVED = 0.5 ** np.arange(-MAX_AGE, MAX_AGE + 1)
 CHUNK = 512  # positions
 _SURVEY_ROWS = 256
+_SAMPLED_ROWS = 16
 
 
 class Rows(NamedTuple):
     """The rows of every fit. A *position* counts them with each group's rows together, so a fit is a range."""
 
-    layout: np.ndarray
+    layout: np.ndarray  # from `kernels.panel.describe`
     p: int  # columns of X, with any intercept
     width: int  # columns of X and Y
     shifts: np.ndarray  # subtracted from each column, without rounding; empty if none is
@@ -54,11 +52,12 @@ def decay_between(rows: Rows, position: int, anchor: int) -> float:
 
 @inline
 def read_rows(rows: Rows, numbers: np.ndarray, count: int, consecutive: int, panel: np.ndarray) -> None:
-    """Copy the rows `numbers[:count]`, of which the first `consecutive` are so. Both are multiples of LANES."""
-    layout, first = rows.layout, 0
-    for group in range(len(layout)):
-        address, kind, columns = layout[group, ADDRESS], layout[group, KIND], layout[group, COLUMNS]
-        down, across = layout[group, ROW_STRIDE], layout[group, COLUMN_STRIDE]
+    """Copy the rows `numbers[:count]`, whose first `consecutive` follow one another. LANES divides both counts."""
+    first = 0
+    for index in range(len(rows.layout)):
+        group = rows.layout[index]
+        address, kind, columns = group.address, group.kind, group.columns
+        down, across = group.row_stride, group.column_stride
         done = consecutive if down == (4 if kind == simd.FLOAT32 else 8) else 0
         if done:
             for j in range(columns):
@@ -93,10 +92,10 @@ def read_rows(rows: Rows, numbers: np.ndarray, count: int, consecutive: int, pan
 @inline
 def prefetch_rows(rows: Rows, first: int, last: int) -> None:
     """Start to fetch those positions from memory. They may run past the end."""
-    layout = rows.layout
-    for group in range(len(layout)):
-        address, columns = layout[group, ADDRESS], layout[group, COLUMNS]
-        down, across = layout[group, ROW_STRIDE], layout[group, COLUMN_STRIDE]
+    for index in range(len(rows.layout)):
+        group = rows.layout[index]
+        address, columns = group.address, group.columns
+        down, across = group.row_stride, group.column_stride
         if len(rows.order):
             for position in range(first, min(last, len(rows.order))):
                 _prefetch_run(address + rows.order[position] * down, columns, across)
@@ -117,6 +116,26 @@ def _prefetch_run(address: int, count: int, stride: int) -> None:
         while line <= end:
             lanes.prefetch(line)
             line += CACHE_LINE
+
+
+@lean_kernel
+def find_slopes(layout: np.ndarray, count: int, is_slope: np.ndarray) -> None:
+    """Mark the first columns that vary in a sample of the `count` rows, or all of them if none does.
+
+    A wrong guess only sends more fits to pairs of floats.
+    """
+    step, column, slopes = max(1, count // _SAMPLED_ROWS), 0, 0
+    for index in range(len(layout)):
+        group = layout[index]
+        for j in range(min(group.columns, len(is_slope) - column)):
+            top, varies = group.address + j * group.column_stride, False
+            for row in range(0, count, step):
+                value = simd.read_one(top + row * group.row_stride, group.kind)
+                varies |= value != simd.read_one(top, group.kind)
+            is_slope[column] = varies
+            column, slopes = column + 1, slopes + varies
+    for j in range(len(is_slope)):
+        is_slope[j] |= slopes == 0
 
 
 @kernel

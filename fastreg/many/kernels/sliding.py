@@ -14,15 +14,17 @@ from fastreg.kernels.jit import helper, inline, kernel
 from fastreg.kernels.lanes import get, put
 from fastreg.kernels.precise import Pair
 from fastreg.kernels.simd import LANES
-from fastreg.many.kernels import pairs
+from fastreg.many.kernels import pairs, refine
 from fastreg.many.kernels.batch import Batch, new_batch, zeros
 from fastreg.many.kernels.design import Design, Results
 from fastreg.many.kernels.factor import factor_in_floats
 from fastreg.many.kernels.rows import Rows, read_rows, row_at, weight_at
 from fastreg.many.kernels.solve import (
     conditioning_of,
+    float_error,
     floats_suffice,
     needs_pairs,
+    refined_error,
     solve_in_pairs,
     store,
 )
@@ -74,7 +76,9 @@ def fit_windows(
             fits[lane] = row_at(rows, end)
             if step == 0 or _is_far(rows, windows, lane, starts[end], end):
                 _restart(rows, windows, lane, starts[end], end, panel, batch)
-        while _plan(change, rows, windows, starts, ends):
+        has_arrived = False
+        while not has_arrived:
+            has_arrived = _plan(change, rows, windows, starts, ends)
             _apply(change, rows, windows, batch)
         fall = _fall(windows, batch)
         if lanes.in_any(fall > simd.splat(_MAX_FALL)):
@@ -82,15 +86,24 @@ def fit_windows(
                 if simd.lane(fall, lane) > _MAX_FALL:
                     _restart(rows, windows, lane, starts[ends[lane]], ends[lane], panel, batch)
             fall = _fall(windows, batch)
-        if not in_pairs:
-            factor_in_floats(batch)
-            conditioning = conditioning_of(batch)
-            if floats_suffice(batch, design, conditioning, False, fits, results):
-                store(batch, design, conditioning, conditioning.is_in_range, fits, results)
-                continue
         noise = fall * (simd.splat(PAIR_NOISE) + simd.splat(_STEP_NOISE) * get(windows.steps, 0, 0))
-        is_easy = solve_in_pairs(batch, noise, False, design, fits, results)
-        in_pairs = always_pairs or not is_easy
+        if in_pairs or not _solve_in_floats(batch, noise, design, fits, results):
+            is_easy = solve_in_pairs(batch, noise, True, design, fits, results)
+            in_pairs = always_pairs or not is_easy
+
+
+@inline
+def _solve_in_floats(batch: Batch, noise: Any, design: Design, fits: np.ndarray, results: Results) -> bool:
+    """Returns whether float64 has served, with or without refinement."""
+    factor_in_floats(batch)
+    conditioning = conditioning_of(batch)
+    if not floats_suffice(batch, design, conditioning, float_error(conditioning), fits, results):
+        error = refined_error(batch, conditioning, noise)
+        if not floats_suffice(batch, design, conditioning, error, fits, results):
+            return False
+        refine.on_gram(batch)
+    store(batch, design, conditioning, conditioning.is_in_range, fits, results)
+    return True
 
 
 @inline
@@ -118,8 +131,8 @@ def _restart(
 
 @inline
 def _plan(change: _Change, rows: Rows, windows: _Windows, starts: np.ndarray, ends: np.ndarray) -> bool:
-    """Move each window's edges by up to a row toward their goals. False if all are there already."""
-    has_moved = False
+    """Move each window's edges by up to a row toward their goals. Returns whether all are then there."""
+    has_arrived = True
     entering = leaving = steps = simd.splat(0.0)
     for lane in range(LANES):
         end, anchor = ends[lane], windows.anchors[lane]
@@ -136,11 +149,11 @@ def _plan(change: _Change, rows: Rows, windows: _Windows, starts: np.ndarray, en
             windows.firsts[lane] += 1
             moves += 1
         steps = lanes.with_lane(steps, lane, float(moves))
-        has_moved |= moves > 0
+        has_arrived &= windows.firsts[lane] >= starts[end]
     put(change.weights, 0, 0, entering)
     put(change.weights, 0, 1, leaving)
     put(windows.steps, 0, 0, get(windows.steps, 0, 0) + steps)
-    return has_moved
+    return has_arrived
 
 
 @inline

@@ -16,7 +16,7 @@ from fastreg.many.kernels.design import MAX_ERROR, Design, Results
 from fastreg.many.kernels.sums import FLOAT_NOISE
 
 _MAX_INVERSE_NORM = 1e26  # beyond it, the solver for one fit must decide on the rank
-_LEAST_FIT = 1e-12  # fitted values that are a smaller part of y are held to the accuracy of that part
+_MIN_FIT = 1e-12  # fitted values that are a smaller part of y are held to the accuracy of that part
 
 
 class Conditioning(NamedTuple):
@@ -29,18 +29,24 @@ class Conditioning(NamedTuple):
 
 
 @inline
+def float_error(conditioning: Conditioning) -> Any:
+    """A bound for a solution in float64, relative to the root of its `terms`."""
+    return simd.splat(FLOAT_NOISE) * conditioning.inverse_norm
+
+
+@inline
+def refined_error(batch: Batch, conditioning: Conditioning, noise: Any) -> Any:
+    """The same after a step of refinement, whose gradient has that relative error."""
+    first, floor = float_error(conditioning), simd.splat(FLOAT_NOISE) + noise * conditioning.inverse_norm
+    return simd.splat(float(batch.p)) * first * first + floor
+
+
+@inline
 def floats_suffice(
-    batch: Batch,
-    design: Design,
-    conditioning: Conditioning,
-    is_refined: bool,
-    fits: np.ndarray,
-    results: Results,
+    batch: Batch, design: Design, conditioning: Conditioning, error: Any, fits: np.ndarray, results: Results
 ) -> bool:
-    """Whether float64 serves every lane that needs a fit. `fits` has each lane's row in the results."""
-    is_accurate, error = conditioning.is_in_range, simd.splat(FLOAT_NOISE) * conditioning.inverse_norm
-    if is_refined:
-        error = simd.splat(float(batch.p)) * error * error + simd.splat(FLOAT_NOISE)
+    """Whether that error is small enough in every lane that needs a fit. `fits` has each lane's row in the results."""
+    is_accurate = conditioning.is_in_range
     for target in range(batch.p, batch.width):
         largest = simd.splat(0.0)
         for k in range(batch.p):
@@ -59,7 +65,8 @@ def solve_in_pairs(
     """`noise` is the Gram matrices' relative error. Returns whether float64 would have done."""
     factor.factor_in_pairs(batch, lanes.maximum(noise, simd.splat(design.tolerance**2)))
     conditioning = conditioning_of(batch)
-    is_easy = floats_suffice(batch, design, conditioning, may_refine, fits, results)
+    error_in_floats = refined_error(batch, conditioning, noise) if may_refine else float_error(conditioning)
+    is_easy = floats_suffice(batch, design, conditioning, error_in_floats, fits, results)
     gain = _find_squares(batch, design)
     error = noise * conditioning.inverse_norm * simd.sqrt(gain)
     if len(design.ratios):
@@ -110,7 +117,7 @@ def conditioning_of(batch: Batch) -> Conditioning:
 def _pairs_suffice(batch: Batch, error: Any) -> Any:
     is_accurate = error <= simd.splat(1.0)
     for target in range(batch.p, batch.width):
-        largest = simd.splat(_LEAST_FIT**2) * get(batch.gram, target, target)
+        largest = simd.splat(_MIN_FIT**2) * get(batch.gram, target, target)
         for k in range(batch.p):
             b = get(batch.inverse, target, k)
             largest = lanes.maximum(largest, b * get(batch.squares, k, 0) * b)
