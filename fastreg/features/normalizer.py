@@ -1,6 +1,7 @@
 """Mean normalisation."""
 
 import math
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,21 +43,20 @@ class MeanNormalizer(FeatureMap):
         rows, columns = X.shape
         blocks = Blocks(X, columns, self._shortest_row)
 
-        @np.errstate(all="ignore")
-        def summarize(first: int, last: int) -> _Statistics:
-            block = blocks.read(first, last)
-            return _Statistics(_reduce(np.minimum, block), _reduce(np.maximum, block), _reduce(np.add, block))
-
-        low, high, total = reduce_parts(summarize, rows, blocks.step, _merge)
+        low, high, total = reduce_parts(partial(_summarise, blocks), rows, blocks.step, _merge)
         with np.errstate(all="ignore"):
             spread = high - low
-        if not (finite := np.isfinite(spread) & np.isfinite(total)).all():
+        finite = np.isfinite(spread) & np.isfinite(total)
+        if np.count_nonzero(finite) < columns:
             X.require_finite()
             column = X.label(int(finite.argmin()))
             raise ValueError(f"X is too large in column {column}: its sum or range overflows float64")
-        # The sum is rounded, but a constant column must map to exactly 0.
-        self.mean_ = np.where(spread > 0, total / rows, low)
-        self.scale_ = np.where(spread > 0, spread, 1.0)
+        mean = total / rows
+        if (
+            np.count_nonzero(spread) < columns
+        ):  # the sum is rounded, but a constant column must map to exactly 0
+            mean, spread = np.where(spread > 0, mean, low), np.where(spread > 0, spread, 1.0)
+        self.mean_, self.scale_ = mean, spread
         return columns
 
     @checked
@@ -92,6 +92,12 @@ class MeanNormalizer(FeatureMap):
         if fitted and table.labels and isinstance(table.labels[0], str) and list(table.labels) != fitted:
             raise ValueError(f"X has the columns {table.labels}, but MeanNormalizer was fitted on {fitted}")
         return self._map(table, self._restore)
+
+
+@np.errstate(all="ignore")
+def _summarise(blocks: Blocks, first: int, last: int) -> _Statistics:
+    block = blocks.read(first, last)
+    return _Statistics(_reduce(np.minimum, block), _reduce(np.maximum, block), _reduce(np.add, block))
 
 
 def _reduce(operation: np.ufunc, block: np.ndarray) -> np.ndarray:

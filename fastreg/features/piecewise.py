@@ -27,7 +27,7 @@ class _Piecewise(FeatureMap):
     continuous: bool
 
     def _learn(self, X: inputs.Table) -> int:
-        if not isinstance(self.continuous, bool | np.bool_):
+        if not isinstance(self.continuous, (bool, np.bool_)):
             raise TypeError(f"continuous must be True or False, but is {self.continuous!r}")
         self.cutoffs_, self.feature_ = _sorted_cutoffs(self.cutoffs), _column(self.feature, X)
         self._jumps = 0 if self.continuous else len(self.cutoffs_)

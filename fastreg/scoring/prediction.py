@@ -49,13 +49,14 @@ def predict(coefficients: np.ndarray, intercept: Any, X: Table) -> np.ndarray:
 
 
 def _by_blas(X: Table, B: np.ndarray, intercepts: np.ndarray) -> tuple[np.ndarray, bool]:
-    """A column of predictions for each row of B, and whether X is finite."""
-    out, finite = np.empty((X.shape[0], len(B))), True
+    """A column of predictions for each row of B, and whether they show that X is finite."""
+    out = np.empty((X.shape[0], len(B)))
+    finite = bool(B.any(axis=0).all())  # BLAS may skip a column whose coefficients are all 0
     for first, chunk in X.chunks():
         with np.errstate(all="ignore"):
             rows = np.matmul(chunk, B.T, out=out[first : first + len(chunk)])
             rows += intercepts
-        finite &= bool(np.isfinite(chunk).all())
+        finite &= bool(np.isfinite(rows).all())
     return out, finite
 
 
