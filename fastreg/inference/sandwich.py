@@ -122,11 +122,10 @@ def _sum_scores(rows: Rows, combinations: Combinations, errors: Errors, clusters
         sums = Sums(new_panel(rank, rank), cluster_totals, recent, np.zeros(rank))
         if lags and first:  # these rows only fill the window
             add(max(first - lags, 0), first, sums._replace(meat=new_panel(rank, rank)))
-        lone_rows, products = add(first, last, sums), sums.meat[:rank, :rank]
-        if lags and last == rows.count:  # these windows reach past the last row
-            overhanging = recent[(last - 1 - np.arange(lags)) % (lags + 1)].cumsum(axis=0)
-            products += overhanging.T @ overhanging
-        return _Totals(products, cluster_totals, lone_rows)
+        lone_rows = add(first, last, sums)
+        if lags and last == rows.count:
+            scores.close_windows(sums, last)
+        return _Totals(sums.meat[:rank, :rank], cluster_totals, lone_rows)
 
     step = _part_rows(rows.count, work, overhead=1 + rank + lags + clusters.limit)
     return reduce_parts(task, rows.count, step, _Totals.merge)

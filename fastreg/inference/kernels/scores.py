@@ -15,7 +15,7 @@ from fastreg.inference.kernels.combine import Combinations, block_rows, combine
 from fastreg.kernels import prefetch, simd
 from fastreg.kernels.jit import MATRIX, VECTOR, entry, helper, kernel
 from fastreg.kernels.panel import Span, new_panel, pack
-from fastreg.kernels.products import add_products
+from fastreg.kernels.products import add_multiple, add_products
 from fastreg.kernels.simd import LANES
 
 MIN_SLACK = 1e-8  # a leverage nearer to 1 than this cannot be told from 1
@@ -99,6 +99,17 @@ def accumulate(
         for j in range(i):
             sums.meat[i, j] = sums.meat[j, i]
     return lone_rows[:lone_count]
+
+
+@kernel
+def close_windows(sums: Sums, count: int) -> None:
+    """Add the windows that reach past the last of the `count` rows. They hold the last row, the last two, and so on."""
+    length, rank = sums.recent.shape
+    window = np.zeros((1, rank))
+    for row in range(count - 1, count - length, -1):
+        add_multiple(window, 0, 1.0, sums.recent, row % length, rank)
+        for i in range(rank):
+            add_multiple(sums.meat, i, window[0, i], window, 0, rank)
 
 
 @helper
