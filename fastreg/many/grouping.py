@@ -143,7 +143,7 @@ def _number_by_value(columns: list[np.ndarray]) -> tuple[np.ndarray, int] | None
     for column in columns:
         if column.dtype.kind not in "iu":
             return None
-        least, greatest = int(column[column.argmin()]), int(column[column.argmax()])  # quicker than `min`
+        least, greatest = int(column.min()), int(column.max())
         span = greatest - least + 1
         limit *= span
         if limit > len(column) or greatest > _MAX_NUMBER:
