@@ -7,8 +7,10 @@ import numpy as np
 import scipy
 
 from fastreg import inputs
+from fastreg.covariance import tiles
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.definite import MIN_PIVOT
+from fastreg.covariance.tiles import TRIO
 from fastreg.kernels.jit import kernel
 
 
@@ -82,9 +84,8 @@ class AR(Covariance):
         return cls(scipy.linalg.solve_toeplitz(products[:-1], products[1:]))
 
     def whiten(self, values: np.ndarray) -> np.ndarray:
-        white = np.empty_like(values)
-        whiten_rows(*self.filters, values, True, white)
-        return white
+        whiten_rows(*self.filters, values, True)
+        return values
 
     def _arrays(self) -> dict[str, Any]:
         return {"coefficients": self._coefficients}
@@ -131,29 +132,30 @@ def _fill_first_rows(coefficients: np.ndarray, first_rows: np.ndarray) -> bool:
 
 
 @kernel
-def whiten_rows(
-    coefficients: np.ndarray, first_rows: np.ndarray, values: np.ndarray, is_start: bool, white: np.ndarray
-) -> None:
-    """Fill the top of `white`. Both matrices are C-ordered, with the same columns.
+def whiten_rows(coefficients: np.ndarray, first_rows: np.ndarray, values: np.ndarray, is_start: bool) -> None:
+    """Whiten a C-ordered matrix in place. It goes from the end back, so that each row's past is still as given.
 
     The first rows, one for each lag, serve only as the past of the others, unless they are the start of the data.
     """
     order, (rows, width) = len(coefficients), values.shape
-    if rows > order:
-        cells = values.reshape(-1)
-        present, target = cells[order * width :], white.reshape(-1)[order * width : rows * width]
+    cells, end = values.reshape(1, values.size), values.size
+    nearest = -coefficients[0]
+    while end - TRIO >= order * width:
+        end -= TRIO
+        present, past = tiles.load_trio(cells, 0, end), tiles.load_trio(cells, 0, end - width)
+        rest = tiles.plus_multiple(present, nearest, past)
+        for lag in range(1, order):
+            if coefficients[lag] != 0:  # a seasonal model is mostly zeros
+                past = tiles.load_trio(cells, 0, end - (lag + 1) * width)
+                rest = tiles.plus_multiple(rest, -coefficients[lag], past)
+        tiles.store_trio(cells, 0, end, rest)
+    for at in range(end - 1, order * width - 1, -1):
         for lag in range(order):
-            past, coefficient = cells[(order - 1 - lag) * width :], coefficients[lag]
-            if lag == 0:
-                for i in range(len(target)):
-                    target[i] = present[i] - coefficient * past[i]
-            elif coefficient != 0:
-                for i in range(len(target)):
-                    target[i] -= coefficient * past[i]
+            cells[0, at] -= coefficients[lag] * cells[0, at - (lag + 1) * width]
     if is_start:
-        for t in range(min(order, rows)):
+        for t in range(min(order, rows) - 1, -1, -1):
             for j in range(width):
-                white[t, j] = 0.0
-            for earlier in range(t + 1):
+                values[t, j] *= first_rows[t, t]
+            for earlier in range(t):
                 for j in range(width):
-                    white[t, j] += first_rows[t, earlier] * values[earlier, j]
+                    values[t, j] += first_rows[t, earlier] * values[earlier, j]

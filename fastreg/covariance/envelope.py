@@ -1,7 +1,7 @@
 """Cholesky for a matrix whose rows each reach only a short way left of the diagonal.
 
-One routine serves bands and blocks of any sizes. On 1,000 to 1,000,000 rows, a fit through it is 3 to 4 times as fast
-as one through scipy's `cholesky_banded`, and about twice as fast as one through numpy's stacked `solve`.
+One routine serves bands and blocks of any sizes. On such short rows it is faster than scipy's `cholesky_banded` and
+numpy's stacked `solve`, which pay for a call to BLAS or LAPACK on each row or block.
 """
 
 import math
@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastreg.covariance import tiles
 from fastreg.covariance.definite import MIN_PIVOT, SUSPECT_PIVOT, null_vector
+from fastreg.covariance.tiles import TRIO
 from fastreg.kernels import simd
+from fastreg.kernels.compressed import unsigned
 from fastreg.kernels.jit import kernel
+from fastreg.kernels.panel import round_down
 from fastreg.kernels.simd import LANES
 
 _WORK_PER_CALL = 1 << 26  # Ctrl-C is noticed between calls
-_index = np.uintp  # spares each access numba's test for a negative index
 
 
 class Envelope(NamedTuple):
@@ -44,11 +47,20 @@ class Envelope(NamedTuple):
         direction = null_vector(self._solve, self._variances())
         return None if direction is None else int(np.abs(direction).argmax())
 
-    def whiten(self, Z: np.ndarray) -> np.ndarray:
-        """Replace Z by the factor's inverse times Z."""
-        step = _WORK_PER_CALL * len(Z) // (len(self.values) * Z.shape[1]) + 1
-        for first in range(0, len(Z), step):
-            _substitute(*self, Z, first, min(len(Z), first + step))
+    def reach(self, row: int) -> int:
+        """How many earlier rows that row depends on. No later row reaches further back."""
+        return int(self.starts[row + 1] - self.starts[row]) - 1
+
+    def whiten(self, Z: np.ndarray, first: int = 0) -> np.ndarray:
+        """Replace Z by the factor's inverse times Z.
+
+        To go on from row `first`, start Z with the whitened rows within that row's reach.
+        """
+        past = self.reach(first)
+        starts = self.starts[first - past :]
+        step = _WORK_PER_CALL * self.size // (len(self.values) * Z.shape[1]) + 1
+        for top in range(past, len(Z), step):
+            _substitute(self.values, starts, Z, top, min(len(Z), top + step))
         return Z
 
     def _solve(self, vector: np.ndarray) -> np.ndarray:
@@ -67,43 +79,51 @@ def _factorise(values: np.ndarray, starts: np.ndarray, first: int, last: int) ->
     """Returns the row with the smallest pivot, and that pivot. It stops at one that is too small."""
     weakest, min_pivot = first, 1.0
     for i in range(first, last):
-        start, diagonal = starts[_index(i)], starts[_index(i + 1)] - 1
-        unexplained = variance = values[_index(diagonal)]
+        start, diagonal = starts[unsigned(i)], starts[unsigned(i + 1)] - 1
+        unexplained = variance = values[unsigned(diagonal)]
         for at in range(start, diagonal):
             j = i - (diagonal - at)
-            other_start, other_diagonal = starts[_index(j)], starts[_index(j + 1)] - 1
-            entry = values[_index(at)]
+            other_start, other_diagonal = starts[unsigned(j)], starts[unsigned(j + 1)] - 1
+            entry = values[unsigned(at)]
             for back in range(min(at - start, other_diagonal - other_start), 0, -1):
-                entry -= values[_index(at - back)] * values[_index(other_diagonal - back)]
-            entry *= values[_index(other_diagonal)]
-            values[_index(at)] = entry
+                entry -= values[unsigned(at - back)] * values[unsigned(other_diagonal - back)]
+            entry *= values[unsigned(other_diagonal)]
+            values[unsigned(at)] = entry
             unexplained -= entry * entry
         if not unexplained > min_pivot * abs(variance):
             weakest, min_pivot = i, unexplained / abs(variance)
             if not min_pivot > MIN_PIVOT:
                 break
         # The root and the division run side by side, which 1 / sqrt would not.
-        values[_index(diagonal)] = math.sqrt(unexplained) * (1 / unexplained)
+        values[unsigned(diagonal)] = math.sqrt(unexplained) * (1 / unexplained)
     return weakest, min_pivot
 
 
 @kernel
 def _substitute(values: np.ndarray, starts: np.ndarray, Z: np.ndarray, first: int, last: int) -> None:
-    whole = Z.shape[1] // LANES * LANES
+    """Columns go three vectors at a time, and those that are left over go by one vector, or singly."""
+    trios, whole = round_down(Z.shape[1], TRIO), round_down(Z.shape[1], LANES)
     for i in range(first, last):
-        start, diagonal = starts[_index(i)], starts[_index(i + 1)] - 1
-        scale = values[_index(diagonal)]
-        for j in range(0, whole, LANES):
+        start, diagonal = starts[unsigned(i)], starts[unsigned(i + 1)] - 1
+        scale = values[unsigned(diagonal)]
+        for j in range(0, trios, TRIO):
+            rests = tiles.load_trio(Z, i, j)
+            for at in range(start, diagonal):
+                rests = tiles.plus_multiple(
+                    rests, -values[unsigned(at)], tiles.load_trio(Z, i - (diagonal - at), j)
+                )
+            tiles.store_trio(Z, i, j, tiles.plus_multiple(tiles.zero_trio(), scale, rests))
+        for j in range(trios, whole, LANES):
             rest = simd.load(Z, i, j)
             for at in range(start, diagonal):
                 earlier = simd.load(Z, i - (diagonal - at), j)
-                rest = simd.multiply_add(simd.splat(-values[_index(at)]), earlier, rest)
+                rest = simd.multiply_add(simd.splat(-values[unsigned(at)]), earlier, rest)
             simd.store(Z, i, j, rest * simd.splat(scale))
         for j in range(whole, Z.shape[1]):
-            value = Z[_index(i), _index(j)]
+            value = Z[unsigned(i), unsigned(j)]
             for at in range(start, diagonal):
-                value -= values[_index(at)] * Z[_index(i - (diagonal - at)), _index(j)]
-            Z[_index(i), _index(j)] = value * scale
+                value -= values[unsigned(at)] * Z[unsigned(i - (diagonal - at)), unsigned(j)]
+            Z[unsigned(i), unsigned(j)] = value * scale
 
 
 @kernel

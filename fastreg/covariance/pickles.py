@@ -30,5 +30,5 @@ def up_to_date(state: dict[str, Any]) -> dict[str, Any]:
 
 def _from_first_release(state: dict[str, Any]) -> dict[str, Any]:
     if state.get("_large"):
-        return {"factors": [block.factor for block in state["_large"]]}
+        return {"factors": [block.lower for block in state["_large"]]}
     return {new: state[old] for old, new in _FIRST_RELEASE_NAMES.items() if old in state}

@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 import scipy
 
-_NULL_PIVOT = 1e-11
+_NULL_PIVOT = 1e-11  # a smaller pivot is taken for 0
 _MAX_NEGATIVE = 1e-6  # a more negative eigenvalue is not put down to rounding
 _CLEAR_PIVOT = 1e-3  # no nudge of a sparse matrix lifts a null pivot this far
-_NULL_COLUMN = 1e-13
+_NULL_COLUMN = 1e-13  # of a column's largest value; if whitening leaves less, it is rounding alone
 
 
 def refuse_indefinite_weights(where: str = "") -> NoReturn:

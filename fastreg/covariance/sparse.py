@@ -13,11 +13,11 @@ from fastreg.covariance.dense import Dense
 from fastreg.covariance.envelope import Envelope
 from fastreg.covariance.symmetry import are_mirrored
 from fastreg.inputs import Table
+from fastreg.kernels.compressed import unsigned
 from fastreg.kernels.jit import kernel
 
 _LAPACK_SIZE = 80  # from about this block size, LAPACK's speed outweighs the cost of calling it
 _BATCH_CELLS = 1 << 16
-_index = np.uintp  # spares each access numba's test for a negative index
 
 
 class Banded(Covariance):
@@ -47,22 +47,22 @@ class Banded(Covariance):
                 "so pass its transpose"
             )
         cells = given.size - count * (count - 1) // 2
-        self._factor = Envelope(np.empty(cells), np.empty(self.size + 1, np.intp))
-        _gather_bands(given, *self._factor)
-        if (row := self._factor.factorise(count)) is not None:
+        self.factor = Envelope(np.empty(cells), np.empty(self.size + 1, np.intp))
+        _gather_bands(given, *self.factor)
+        if (row := self.factor.factorise(count)) is not None:
             used = np.triu(given[:, ::-1])[:, ::-1]
             Table("bands", [used]).require_finite()
             refuse_indefinite("the covariance in bands", row)
 
     def whiten(self, values: np.ndarray) -> np.ndarray:
-        return self._factor.whiten(values)
+        return self.factor.whiten(values)
 
     def _arrays(self) -> dict[str, Any]:
-        return self._factor._asdict()
+        return self.factor._asdict()
 
     def _restore(self, arrays: dict[str, Any]) -> None:
-        self._factor = Envelope(arrays["values"], arrays["starts"])
-        self.size = self._factor.size
+        self.factor = Envelope(arrays["values"], arrays["starts"])
+        self.size = self.factor.size
 
 
 class BlockDiagonal(Covariance):
@@ -82,7 +82,7 @@ class BlockDiagonal(Covariance):
     array([4.])
     """
 
-    _factor: Envelope | list[Dense]
+    factor: Envelope | list[Dense]
 
     def __init__(self, blocks: Iterable[Any]) -> None:
         if not isinstance(blocks, Iterable):
@@ -93,40 +93,42 @@ class BlockDiagonal(Covariance):
         sizes = np.fromiter(map(len, matrices), np.intp, len(matrices))
         self.size = int(sizes.sum())
         if np.mean(sizes.astype(float) ** 3) > _LAPACK_SIZE**3:
-            self._factor = [Dense.of(f"blocks[{index}]", matrix) for index, matrix in enumerate(matrices)]
+            self.factor = [Dense.of(f"blocks[{index}]", matrix) for index, matrix in enumerate(matrices)]
         else:
-            self._factor = _factorise_small_blocks(matrices, sizes)
+            self.factor = _factorise_small_blocks(matrices, sizes)
 
     def whiten(self, values: np.ndarray) -> np.ndarray:
-        if isinstance(self._factor, Envelope):
-            return self._factor.whiten(values)
+        if isinstance(self.factor, Envelope):
+            return self.factor.whiten(values)
         first = 0
-        for block in self._factor:
-            rows = slice(first, first + len(block.factor))
+        for block in self.factor:
+            rows = slice(first, first + len(block.upper))
             values[rows] = block.whiten(values[rows])
             first = rows.stop
         return values
 
     def _arrays(self) -> dict[str, Any]:
-        if isinstance(self._factor, Envelope):
-            return self._factor._asdict()
-        return {"factors": [block.factor for block in self._factor]}
+        if isinstance(self.factor, Envelope):
+            return self.factor._asdict()
+        return {"factors": [block.lower for block in self.factor]}
 
     def _restore(self, arrays: dict[str, Any]) -> None:
         if "factors" in arrays:
-            self._factor = [Dense(factor) for factor in arrays["factors"]]
+            self.factor = [Dense(factor.T) for factor in arrays["factors"]]
             self.size = sum(map(len, arrays["factors"]))
         else:
-            self._factor = Envelope(arrays["values"], arrays["starts"])
-            self.size = self._factor.size
+            self.factor = Envelope(arrays["values"], arrays["starts"])
+            self.size = self.factor.size
 
 
 def _as_matrix(index: int, block: Any) -> np.ndarray:
+    """Square, float64 and C-ordered."""
     if type(block) is np.ndarray and block.dtype == inputs.FLOAT64 and block.ndim == 2:
         rows, columns = block.shape
         if rows == columns > 0:
-            return block
-    return inputs.square(f"blocks[{index}]", [[block]] if np.isscalar(block) else block).dense()
+            return np.ascontiguousarray(block)
+    table = inputs.square(f"blocks[{index}]", [[block]] if np.isscalar(block) else block)
+    return np.ascontiguousarray(table.dense())
 
 
 def _factorise_small_blocks(matrices: list[np.ndarray], sizes: np.ndarray) -> Envelope:
@@ -135,7 +137,8 @@ def _factorise_small_blocks(matrices: list[np.ndarray], sizes: np.ndarray) -> En
     step = _BATCH_CELLS * len(sizes) // cells + 1
     for first in range(0, len(sizes), step):
         batch = slice(first, first + step)
-        entries = np.concatenate(matrices[batch], axis=None)
+        # For many small matrices, this is several times as fast as `np.concatenate`.
+        entries = np.frombuffer(b"".join(matrices[batch]))  # type: ignore[arg-type]
         gathered = _gather_blocks(entries, sizes[batch], ends[first] - sizes[first], *envelope)
         if gathered < len(sizes[batch]):
             _refuse_block(matrices, first + gathered)
@@ -154,7 +157,7 @@ def _gather_bands(bands: np.ndarray, values: np.ndarray, starts: np.ndarray) -> 
     at = starts[0] = 0
     for i in range(bands.shape[1]):
         for k in range(min(i, len(bands) - 1), -1, -1):
-            values[_index(at)] = bands[_index(k), _index(i - k)]
+            values[unsigned(at)] = bands[unsigned(k), unsigned(i - k)]
             at += 1
         starts[i + 1] = at
 
@@ -168,11 +171,14 @@ def _gather_blocks(
     for index in range(len(sizes)):
         size, is_symmetric = sizes[index], True
         for i in range(size):
-            scales[i] = math.sqrt(abs(entries[_index(corner + i * size + i)]))
+            scales[i] = math.sqrt(abs(entries[unsigned(corner + i * size + i)]))
             for j in range(i + 1):
-                entry, mirror = entries[_index(corner + i * size + j)], entries[_index(corner + j * size + i)]
-                is_symmetric &= are_mirrored(entry, mirror, scales[i], scales[_index(j)])
-                values[_index(at)] = entry / 2 + mirror / 2
+                entry, mirror = (
+                    entries[unsigned(corner + i * size + j)],
+                    entries[unsigned(corner + j * size + i)],
+                )
+                is_symmetric &= are_mirrored(entry, mirror, scales[i], scales[unsigned(j)])
+                values[unsigned(at)] = entry / 2 + mirror / 2
                 at += 1
             row += 1
             starts[row] = at

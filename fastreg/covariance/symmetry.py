@@ -9,14 +9,15 @@ from typing import NoReturn
 import numpy as np
 
 from fastreg.inputs import Table
+from fastreg.kernels import simd
+from fastreg.kernels.compressed import unsigned
 from fastreg.kernels.jit import inline, kernel
 from fastreg.threads import reduce_parts
 
 MAX_ASYMMETRY = 1e-5
 
-_TILE = 64  # columns, whose mirror images stay in cache
+_STRIP = 8  # columns that are transposed together, which is a cache line of each row
 _PART_CELLS = 1 << 18
-_NO_OUTPUT = np.empty((0, 0))
 
 
 @inline
@@ -33,36 +34,49 @@ def refuse_asymmetric(name: str, row: int, column: int, entry: float, mirror: fl
 
 
 def require_symmetric(
-    table: Table, values: np.ndarray, scales: np.ndarray, lower: np.ndarray = _NO_OUTPUT
+    table: Table, values: np.ndarray, scales: np.ndarray, upper: np.ndarray | None = None
 ) -> None:
     """Refuse a table that is not finite or not symmetric. `values` are its entries, or their transpose.
 
-    If `lower` is given, its lower triangle gets that of the symmetric part.
+    If `upper` is given, its upper triangle gets that of the symmetric part.
     """
     size = len(values)
 
-    def part(first: int, last: int) -> list[tuple[int, int]]:
-        is_symmetric, row, column = _compare(values, scales, first, last, lower)
-        return [] if is_symmetric else [(row, column)]
+    def part(first: int, last: int) -> list[int]:
+        row = _find_asymmetric_row(values, scales, first, last, upper)
+        return [] if row is None else [row]
 
-    for row, column in reduce_parts(part, size, max(_TILE, _PART_CELLS // size), list.__add__):
+    if rows := reduce_parts(part, size, max(_STRIP, _PART_CELLS // size), list.__add__):
         table.require_finite()
+        row = rows[0]
+        with np.errstate(over="ignore"):
+            matches = are_mirrored(values[row].astype(float), values[:, row], scales[row], scales)
+        column = int(matches.argmin())
         entry, mirror = table.rows(row, row + 1)[0, column], table.rows(column, column + 1)[0, row]
         refuse_asymmetric(table.name, row, column, entry, mirror)
 
 
 @kernel
-def _compare(
-    matrix: np.ndarray, scales: np.ndarray, first: int, last: int, lower: np.ndarray
-) -> tuple[bool, int, np.intp]:
-    """Whether rows `first` to `last` of the lower triangle match their mirror images, and if not, where."""
-    for left in range(0, last, _TILE):
-        for i in range(first, last):
-            # An unsigned index spares each access numba's test for a negative one.
-            for j in range(np.uintp(left), np.uintp(min(left + _TILE, i + 1))):
-                entry, mirror = np.float64(matrix[i, j]), np.float64(matrix[j, i])
-                if not are_mirrored(entry, mirror, scales[i], scales[j]):
-                    return False, i, np.intp(j)
-                if len(lower):
-                    lower[i, j] = entry / 2 + mirror / 2
-    return True, 0, np.intp(0)
+def _find_asymmetric_row(
+    matrix: np.ndarray, scales: np.ndarray, first: int, last: int, upper: np.ndarray | None
+) -> int | None:
+    """Compare rows `first` to `last` of the upper triangle with their mirror images."""
+    size = len(matrix)
+    transposed = np.empty((_STRIP, size))
+    for top in range(first, last, _STRIP):
+        for j in range(unsigned(top), unsigned(size)):
+            simd.prefetch(simd.address_of(matrix[j, top:]) + 2 * _STRIP * matrix.strides[1])
+            for k in range(_STRIP):  # a fixed count unrolls, so a last, short strip repeats a column
+                transposed[k, j] = matrix[j, unsigned(min(top + k, size - 1))]
+        for i in range(top, min(top + _STRIP, last)):
+            entries, mirrors, column_scales = matrix[i, i:], transposed[i - top, i:], scales[i:]
+            is_symmetric, row_scale = True, scales[i]
+            for j in range(size - i):
+                is_symmetric &= are_mirrored(entries[j], mirrors[j], row_scale, column_scales[j])
+            if not is_symmetric:
+                return i
+            if upper is not None:
+                means = upper[i, i:]
+                for j in range(size - i):
+                    means[j] = entries[j] / 2 + mirrors[j] / 2
+    return None

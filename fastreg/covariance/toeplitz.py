@@ -1,7 +1,6 @@
 """Any stationary errors: one Durbin recursion in O(N²), and then FFTs.
 
 `scipy.linalg.solve_toeplitz` repeats the recursion for each column, and cannot tell an indefinite matrix.
-A fit of 1,000 x 8 through it takes 8 times as long.
 """
 
 import math
@@ -13,6 +12,7 @@ import scipy
 from fastreg import inputs
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.definite import MIN_EIGENVALUE, MIN_PIVOT, refuse_indefinite
+from fastreg.kernels.compressed import unsigned
 from fastreg.kernels.jit import summing_kernel
 from fastreg.threads import thread_count
 
@@ -119,7 +119,7 @@ def _raise(
             half = (order + 1) // 2
             low, high = taps[:half], taps[order + 1 - half : order + 1]
             for j in range(half):
-                mirror = np.uintp(half - 1 - j)
+                mirror = unsigned(half - 1 - j)
                 low[j], high[mirror] = low[j] + reflection * high[mirror], high[mirror] + reflection * low[j]
             if order % 2 == 0:
                 taps[half] *= 1 + reflection
@@ -138,6 +138,7 @@ def _whiten(
     white: np.ndarray,
     first: int,
 ) -> float:
+    """Raise the filter by one order for each row, and apply it. Returns the share that is then unexplained."""
     for t in range(first, first + len(white)):
         unexplained = _raise(correlations, taps, unexplained, max(t - 1, 0), t)[1]
         scale = 1 / math.sqrt(unexplained)

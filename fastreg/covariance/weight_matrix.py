@@ -11,13 +11,13 @@ from fastreg import inputs
 from fastreg.covariance import symmetry
 from fastreg.covariance.roots import DenseRoot, Root, SparseRoot, symmetric_lu
 from fastreg.inputs import FLOAT64, Table
-from fastreg.kernels.jit import kernel
+from fastreg.kernels.compressed import unsigned
+from fastreg.kernels.jit import VECTOR, entry, kernel
 from fastreg.kernels.panel import KINDS
 from fastreg.kernels.precise import ROUNDING
 
 ROUNDED_SUM = 1e-13  # relative to its terms, what rounding can leave of a sum that should be 0
 _NEGLIGIBLE_DIAGONAL = 1e-15  # of the median; what rounding leaves of a row that W removes whole
-_index = np.uintp  # spares each access numba's test for a negative index
 
 
 class Groups(NamedTuple):
@@ -29,7 +29,7 @@ class Groups(NamedTuple):
 
 class WeightMatrix(ABC):
     def __init__(self, diagonal: np.ndarray, dtype: np.dtype) -> None:
-        self.diagonal, self.min_diagonal = diagonal, float(diagonal.min())
+        self.diagonal, self.has_positive_diagonal = diagonal, are_positive()(diagonal)
         # The relative spacing of the numbers that it was given in.
         self.resolution = float(np.finfo(dtype).eps) if dtype.kind == "f" and dtype.itemsize < 8 else ROUNDING
 
@@ -134,34 +134,31 @@ class DenseWeights(WeightMatrix):
 
 
 class SparseWeights(WeightMatrix):
-    """`matrix` is finite and symmetric, in CSR form or in CSC, which is then the same."""
+    """`matrix` is finite and symmetric, in CSR form or in CSC, which is then the same.
 
-    reach: int  # no entry lies further from the diagonal
+    No entry lies further than `reach` from the diagonal.
+    """
+
+    reach: int
 
     def __init__(self, name: str, given: Any) -> None:
-        self.matrix, diagonal = given, np.zeros(given.shape[0])
-        is_mirrored = (
-            given.format in ("csr", "csc") and given.dtype == FLOAT64 and self._is_mirrored(diagonal)
-        )
-        if not is_mirrored:
+        self.matrix = given
+        found = _survey(given) if given.format in ("csr", "csc") and given.dtype == FLOAT64 else None
+        if found is None:
             self.matrix = _tidy_copy(name, given)
-            is_mirrored = self._is_mirrored(diagonal)
-        super().__init__(diagonal if is_mirrored else self.matrix.diagonal(), given.dtype)
-        if not is_mirrored:
+            found = _survey(self.matrix)
+        diagonal, self.reach = found or (self.matrix.diagonal(), given.shape[0])
+        super().__init__(diagonal, given.dtype)
+        if found is None:
             self._require_nearly_symmetric(name)
             self.matrix = (self.matrix / 2 + self.matrix.T / 2).tocsr()
 
     @property
     def is_diagonal(self) -> bool:
-        entries = self.matrix.data[: self.matrix.nnz]
-        return len(entries) <= len(self.diagonal) and np.count_nonzero(entries) == np.count_nonzero(
-            self.diagonal
-        )
-
-    def _is_mirrored(self, diagonal: np.ndarray) -> bool:
-        matrix = self.matrix
-        is_mirrored, self.reach = _read_diagonal(matrix.indptr, matrix.indices, matrix.data, diagonal)
-        return is_mirrored
+        entries = self.matrix.data[: self.matrix.indptr[-1]]
+        if len(entries) > len(self.diagonal):
+            return False
+        return np.count_nonzero(entries) == np.count_nonzero(self.diagonal)
 
     def _require_nearly_symmetric(self, name: str) -> None:
         gaps = (self.matrix - self.matrix.T).tocoo()
@@ -191,7 +188,14 @@ class SparseWeights(WeightMatrix):
 
 def _tidy_copy(name: str, given: Any) -> Any:
     """In float64 and CSR form, with each row's entries in order and no place twice."""
-    matrix = scipy.sparse.csr_array(given, copy=True)
+    is_compressed = given.format in ("csr", "csc")
+    if is_compressed:  # scipy builds these without a look at their indices
+        given = given.copy()
+        try:
+            given.check_format()
+        except ValueError as error:
+            raise ValueError(f"{name} is a damaged sparse matrix: {error}") from None
+    matrix = scipy.sparse.csr_array(given, copy=not is_compressed)
     inputs.table(name, matrix.data[:1])  # refuses complex numbers
     matrix = matrix.astype(FLOAT64, copy=False)
     matrix.sum_duplicates()
@@ -202,36 +206,53 @@ def _tidy_copy(name: str, given: Any) -> Any:
     return matrix
 
 
-@kernel
-def _read_diagonal(
-    starts: np.ndarray, columns: np.ndarray, entries: np.ndarray, diagonal: np.ndarray
-) -> tuple[bool, int]:
-    """Fill in the diagonal of a CSR matrix. Returns whether it is tidy, finite and symmetric, and its reach.
+def _survey(matrix: Any) -> tuple[np.ndarray, int] | None:
+    """The diagonal and the reach of a CSR matrix, or None unless it is tidy, finite and symmetric."""
+    return _match_entries(matrix.indptr, matrix.indices, matrix.data)
 
-    Going down the rows meets the mirror images of each row's upper entries in the order that they are stored in.
-    """
-    unmatched = np.empty_like(
-        starts
-    )  # for each row, its first upper entry whose mirror image is still to come
-    size, waiting, reach = len(diagonal), np.intp(0), 0
+
+@kernel
+def _match_entries(
+    starts: np.ndarray, columns: np.ndarray, entries: np.ndarray
+) -> tuple[np.ndarray, int] | None:
+    """Going down the rows meets the mirror images of each row's upper entries in the order of their storage."""
+    size, waiting, reach = len(starts) - 1, np.intp(0), 0
+    diagonal = np.empty(size)
+    # For each row, its first upper entry whose mirror image is still to come.
+    unmatched = np.empty_like(starts)
     for i in range(size):
-        at, end = np.intp(starts[i]), np.intp(starts[i + 1])
-        while at < end and columns[_index(at)] < i:
-            j, entry = _index(columns[_index(at)]), entries[_index(at)]
-            mirror = _index(unmatched[j])
-            if mirror == starts[j + _index(1)] or columns[mirror] != i:
-                return False, size
-            if not abs(entry - entries[mirror]) - 4 * ROUNDING * abs(entry) <= 0:
-                return False, size
-            reach = max(reach, i - columns[_index(at)])
-            unmatched[j] += 1
+        at, end = np.intp(starts[unsigned(i)]), np.intp(starts[unsigned(i + 1)])
+        while at < end and columns[unsigned(at)] < i:
+            j = columns[unsigned(at)]
+            if j < 0:
+                return None
+            mirror, value = unmatched[unsigned(j)], entries[unsigned(at)]
+            if mirror == starts[unsigned(j + 1)] or columns[unsigned(mirror)] != i:
+                return None
+            gap = value - entries[unsigned(mirror)]  # NaN or infinity unless both are finite
+            if gap != 0 and not abs(gap) < 4 * ROUNDING * abs(value):
+                return None
+            reach = max(reach, i - j)
+            unmatched[unsigned(j)] = mirror + 1
             waiting -= 1
             at += 1
-        if at < end and columns[_index(at)] == i:
-            diagonal[i] = entries[_index(at)]
-            if not abs(diagonal[i]) < np.inf:
-                return False, size
+        value = 0.0
+        if at < end and columns[unsigned(at)] == i:
+            value = entries[unsigned(at)]
             at += 1
-        unmatched[i] = at
+        if not abs(value) < np.inf:
+            return None
+        diagonal[unsigned(i)], unmatched[unsigned(i)] = value, at
         waiting += end - at
-    return (True, reach) if waiting == 0 else (False, size)
+    if waiting:
+        return None
+    return diagonal, reach
+
+
+@entry(VECTOR)
+def are_positive(values: np.ndarray) -> bool:
+    """Compiled, because a reduction in numpy would add a tenth to the time of a small fit."""
+    for value in values:  # noqa: SIM110 (numba has no generators)
+        if not value > 0:
+            return False
+    return True

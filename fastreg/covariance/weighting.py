@@ -39,7 +39,7 @@ class Given(NamedTuple):
         if name == "covariance":
             return Dense.of(name, table)
         matrix = DenseWeights(inputs.square(name, table))
-        if not matrix.min_diagonal > 0:
+        if not matrix.has_positive_diagonal:
             table.require_finite()
             self._vector(inputs.table("the diagonal of weights", matrix.diagonal))
         return matrix
@@ -70,7 +70,7 @@ class Given(NamedTuple):
                 f"{name} has shape {value.shape}, but X has {rows} rows; it must be {(rows, rows)}"
             )
         matrix = SparseWeights(name, value)
-        if matrix.is_diagonal or not matrix.min_diagonal > 0:
+        if matrix.is_diagonal or not matrix.has_positive_diagonal:
             diagonal = self._vector(inputs.table(f"the diagonal of {name}", matrix.diagonal))
             if matrix.is_diagonal:
                 return diagonal

@@ -63,3 +63,9 @@ def test_a_gls_of_the_first_release_predicts_and_refits(first_release):
 def test_a_later_format_is_refused():
     with pytest.raises(ValueError, match=r"format 2.*upgrade fastreg"):
         AR(0.5).__setstate__({"format": 2})
+
+
+def test_a_large_block_is_pickled_as_its_factor_and_nothing_else():
+    block = np.eye(90) + 1
+    [factor] = BlockDiagonal([block]).__getstate__()["factors"]
+    assert factor == pytest.approx(np.linalg.cholesky(block), rel=1e-12, abs=0)

@@ -13,6 +13,7 @@ import fastreg
 from fastreg.bench.memory import peak_bytes
 from fastreg.catalog import Workload
 from fastreg.covariance import AR, Banded, BlockDiagonal, Toeplitz
+from fastreg.covariance.dense import Dense
 from fastreg.covariance.weighting import one_of
 
 
@@ -240,3 +241,38 @@ def test_a_sparse_w_of_any_reach(reach, index_type, rng):
     W.indptr, W.indices = W.indptr.astype(index_type), W.indices.astype(index_type)
     WX = W @ (X + 3)
     assert fastreg.gls(X + 3, y, W) == pytest.approx(np.linalg.solve(WX.T @ (X + 3), WX.T @ y), rel=1e-11)
+
+
+@pytest.mark.parametrize("form", ["Banded", "BlockDiagonal"])
+def test_whitening_goes_on_from_one_chunk_to_the_next(form, rng):
+    X, y = easy(rng, 60_000, 5)
+    if form == "Banded":
+        covariance = Banded(np.vstack([np.full(len(X), 8.0), rng.uniform(-1, 1, (3, len(X)))]))
+    else:
+        covariance = BlockDiagonal([definite(rng, size) for size in (1, 17, 7, 35)] * 1000)
+    white = covariance.whiten(np.column_stack([X + 5, y]))
+    expected = fastreg.ols(white[:, :-1], white[:, -1])
+    assert fastreg.gls(X + 5, y, covariance=covariance) == pytest.approx(expected, rel=1e-11)
+
+
+@pytest.mark.parametrize("n", [1, 2, 4, 5, 7, 50, 320, 321])
+@pytest.mark.parametrize("width", [1, 4, 13, 110])
+def test_a_dense_covariance_whitens_alike_at_any_size(n, width, rng):
+    covariance, values = definite(rng, n), rng.normal(size=(n, width))
+    expected = np.linalg.solve(np.linalg.cholesky(covariance), values)
+    assert Dense.of("covariance", covariance).whiten(values) == pytest.approx(expected, abs=1e-13)
+
+
+def test_blocks_may_have_any_order_and_dtype(rng):
+    X, y = easy(rng, 12, 2)
+    blocks = [definite(rng, 3) for _ in range(4)]
+    given = [blocks[0].T, blocks[1].astype(int), blocks[2].astype(">f8"), np.repeat(blocks[3], 2, 1)[:, ::2]]
+    expected = least_norm(X, y, covariance=scipy.linalg.block_diag(*blocks))
+    assert fastreg.gls(X, y, covariance=BlockDiagonal(given)) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("form", MATRIX_FORMS)
+def test_the_short_cut_gives_the_bits_of_the_general_route(form, rng):
+    X, y = easy(rng, 90, 4)
+    ours, _ = weighting_of(form, 90, rng)
+    assert np.array_equal(fastreg.gls(X + 5, y, **ours), fastreg.gls(X + 5, y[:, None], **ours)[:, 0])

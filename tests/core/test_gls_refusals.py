@@ -201,3 +201,20 @@ def test_a_wide_x_that_cannot_fit_in_memory_is_refused_at_once(form, rng):
     X = np.broadcast_to(1.0, (1000, 10**7))
     with pytest.raises(MemoryError, match=r"copy of X.* GB"):
         fastreg.gls(X, np.ones(1000), **weighting_of(form, 1000, rng)[0])
+
+
+@pytest.mark.parametrize("kind", [scipy.sparse.csr_array, scipy.sparse.csc_array])
+@pytest.mark.parametrize("index", [-(2**30), -1, 9, 2**30])
+def test_a_sparse_w_with_an_index_outside_its_shape(index, kind, rng):
+    W = kind(definite(rng, 9))
+    W.indices[W.indptr[5]] = index
+    with pytest.raises(ValueError, match="weights is a damaged sparse matrix"):
+        fastreg.gls(*easy(rng, 9, 2), W)
+
+
+@pytest.mark.parametrize("n", [30, 400])
+def test_an_indefinite_covariance_is_refused_at_its_row(n, rng):
+    covariance = definite(rng, n)
+    covariance[21, 21] = -1
+    with pytest.raises(ValueError, match=r"not positive definite.* at row 21$"):
+        fastreg.gls(*easy(rng, n, 2), covariance=covariance)

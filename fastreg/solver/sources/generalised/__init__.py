@@ -11,7 +11,7 @@ from fastreg.covariance.weight_matrix import DenseWeights, Groups, SparseWeights
 from fastreg.covariance.weighting import Weighting
 from fastreg.inputs import Table, require_memory
 from fastreg.solver.sources.generalised.blocks import Products
-from fastreg.solver.sources.generalised.cancellation import HARMLESS
+from fastreg.solver.sources.generalised.cancellation import HARMLESS, USELESS
 from fastreg.solver.sources.generalised.columns import Columns
 from fastreg.solver.sources.generalised.dense_form import dense_products
 from fastreg.solver.sources.generalised.projection import project, unshifted
@@ -68,7 +68,8 @@ def _by_weight_matrix(
     is_tall = columns.count > columns.width  # otherwise W's root is smaller than the products
 
     found = None
-    if is_tall and W.min_diagonal > 0:  # a row with no weight may hold anything, until it is set to 0 below
+    # A row with no weight may hold anything, until it is set to 0 below.
+    if is_tall and W.has_positive_diagonal:
         found = project(columns, products_of, intercept, needs_residuals)
         if found.cancellation <= HARMLESS:
             return found.rows
@@ -78,7 +79,7 @@ def _by_weight_matrix(
         columns, intercept, found = _without_offsets(X, Y, intercept, groups), False, None
     if is_tall:
         found = found or project(columns, products_of, intercept, needs_residuals)
-        if len(found.rows):
+        if found.cancellation <= USELESS:
             return found.rows
     return _by_whitening(columns, W.root, intercept, needs_residuals)
 
@@ -101,11 +102,8 @@ def _without_offsets(X: Table, Y: Table, intercept: bool, groups: Groups) -> Col
         values = table.dense()
         offsets = np.where(groups.is_removed[:, None], values[groups.first_rows], 0)
         tables.append(Table(table.name, [values - offsets]))
-    return (
-        Columns.unshifted(*tables)
-        if groups.is_removed.all()
-        else Columns.shifted(tables[0], tables[1], False)
-    )
+    X, Y = tables
+    return Columns.unshifted(X, Y) if groups.is_removed.all() else Columns.shifted(X, Y, False)
 
 
 def _by_whitening(

@@ -9,12 +9,15 @@ import math
 import numpy as np
 
 from fastreg.covariance.roots import refuse_indefinite_weights
+from fastreg.covariance.tiles import Trio
 from fastreg.covariance.weight_matrix import WeightMatrix
 from fastreg.kernels import simd
-from fastreg.kernels.jit import helper, kernel
-from fastreg.kernels.simd import LANES
-from fastreg.solver.sources.generalised.blocks import TRIO, Products, load_trio, zero_trio
+from fastreg.kernels.jit import inline, kernel
+from fastreg.solver.sources.generalised.blocks import Products
 from fastreg.solver.sources.generalised.columns import Columns
+
+# The cross products, the targets' squares, and the columns' sizes: their sums of squares under W's diagonal.
+Sums = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 HARMLESS = 1e4  # a cancellation that is not worth another pass
 USELESS = 1e6  # one beyond which W is factored instead
@@ -22,24 +25,21 @@ _MAX_NEGATIVE = 1e-6  # a sum of squares further below 0 is not put down to roun
 _MIN_SIZE = 1e-290  # the terms of a smaller sum may have underflowed
 
 
-@helper
-def add_diagonal_squares(sizes: np.ndarray, V: np.ndarray, diagonal: np.ndarray) -> None:
-    """sizes += diagonal @ V², for the first rows of a block."""
-    for j in range(0, len(sizes), TRIO):
-        first, second, third = zero_trio()
-        for row in range(len(diagonal)):
-            weight, values = simd.splat(diagonal[row]), load_trio(V, row, j)
-            first = simd.multiply_add(weight * values[0], values[0], first)
-            second = simd.multiply_add(weight * values[1], values[1], second)
-            third = simd.multiply_add(weight * values[2], values[2], third)
-        for k in range(min(TRIO, len(sizes) - j)):
-            sizes[j + k] += simd.lane((first, second, third)[k // LANES], k % LANES)
+@inline
+def plus_squares(totals: Trio, weight: float, values: Trio) -> Trio:
+    """One row's terms in the sums of squares under W's diagonal."""
+    weights = simd.splat(weight)
+    return (
+        simd.multiply_add(weights * values[0], values[0], totals[0]),
+        simd.multiply_add(weights * values[1], values[1], totals[1]),
+        simd.multiply_add(weights * values[2], values[2], totals[2]),
+    )
 
 
 def assessed(
     W: WeightMatrix, columns: Columns, cross: np.ndarray, target_squares: np.ndarray, sizes: np.ndarray
 ) -> Products:
-    """`sizes` are the columns' sums of squares under W's diagonal."""
+    """The products that `Sums` hold, with their cancellation. A clearly indefinite W is refused."""
     share = lowest_share(cross, target_squares, sizes, columns.has_ones, W.tolerance)
     if share < -_MAX_NEGATIVE:
         refuse_indefinite_weights(" on the columns of X and y")

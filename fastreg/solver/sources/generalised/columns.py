@@ -11,6 +11,7 @@ from numba import boolean, intp
 
 from fastreg.inputs import FLOAT64, Table, require_memory
 from fastreg.kernels import precise, simd
+from fastreg.kernels.compressed import unsigned
 from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry, helper, inline
 from fastreg.kernels.panel import round_up
 from fastreg.kernels.simd import LANES
@@ -18,7 +19,7 @@ from fastreg.solver.sources.generalised.blocks import new_block, new_scratch
 from fastreg.threads import run_parts
 
 _SAMPLE_ROWS = 9
-_NEAR_ROWS = 64  # whose cache lines last until their every column is written
+_NEAR_ROWS = 160  # written a few columns at a time, while their cache lines last
 _PART_CELLS = 1 << 18
 
 
@@ -48,12 +49,16 @@ class Columns:
         """All of them, as a block."""
         require_memory(8 * self.count * self.width, "a weighted copy of X")
         block = new_block(self.count, self.width)
-
-        def part(first: int, last: int) -> None:
-            _copy()(*self.values(first, last), self.shift, self.has_ones, block[first:last])
-
-        run_parts(part, self.count, _PART_CELLS // self.width + 1)
+        self.write(0, block)
         return block
+
+    def write(self, first: int, block: np.ndarray) -> None:
+        """Fill a block with the rows from `first` on."""
+
+        def part(top: int, bottom: int) -> None:
+            _copy()(*self.values(first + top, first + bottom), self.shift, self.has_ones, block[top:bottom])
+
+        run_parts(part, len(block), _PART_CELLS // self.width + 1)
 
 
 class Remainders(Columns):
@@ -94,9 +99,10 @@ def _median(a: float, b: float, c: float) -> float:
 
 @entry(MATRIX, MATRIX, boolean)
 def choose_shift(X: np.ndarray, Y: np.ndarray, intercept: bool) -> np.ndarray:
-    """A median of medians of each column's sample, after a 0 for the ones. If none is needed, only zeros.
+    """A 0 for the ones, and then a median of medians of a sample of each column.
 
-    Unlike a mean, it is safe from an outlier, and leaves whole numbers whole and a constant column exactly 0.
+    If no shift is needed, there are no ones either, so the result is one shorter, and all zeros.
+    Unlike a mean, a median is safe from an outlier, and leaves whole numbers whole and a constant column exactly 0.
     """
     p, width = X.shape[1], X.shape[1] + Y.shape[1]
     shift, sample, is_needed = np.zeros(1 + width), np.empty(_SAMPLE_ROWS), intercept
@@ -117,22 +123,31 @@ def choose_shift(X: np.ndarray, Y: np.ndarray, intercept: bool) -> np.ndarray:
     return shift if is_needed else np.zeros(width)
 
 
+@inline
+def _read(address: int, j: int) -> simd.Vector:
+    return simd.read(address + 8 * j, simd.FLOAT64)
+
+
 @helper
 def _write_group(values: np.ndarray, shift: np.ndarray, left: int, out: np.ndarray) -> None:
     """Write the values, less their shift, to the columns of `out` from `left`."""
     rows, columns = values.shape
     if values.strides[1] == 8 and columns >= LANES:
-        for start in range(0, columns, LANES):
-            j = min(start, columns - LANES)  # the last vector overlaps the one before it
-            centres = simd.read(simd.address_of(shift) + 8 * (left + j), simd.FLOAT64)
+        centres = simd.address_of(shift) + 8 * left
+        for start in range(0, columns, 2 * LANES):
+            # Two vectors at a time. The last ones overlap those before them.
+            j, k = min(start, columns - LANES), min(start + LANES, columns - LANES)
+            first, second = _read(centres, j), _read(centres, k)
+            address = simd.address_of(values)
             for row in range(rows):
-                address = simd.address_of(values) + row * values.strides[0] + 8 * j
-                simd.store(out, row, left + j, simd.read(address, simd.FLOAT64) - centres)
+                simd.store(out, row, left + j, _read(address, j) - first)
+                simd.store(out, row, left + k, _read(address, k) - second)
+                address += values.strides[0]
     else:
         for j in range(columns):
-            centre, column = shift[left + j], np.uintp(left + j)
+            centre, column = shift[left + j], unsigned(left + j)
             for row in range(rows):
-                out[row, column] = values[row, j] - centre
+                out[unsigned(row), column] = values[unsigned(row), unsigned(j)] - centre
 
 
 @helper
@@ -142,7 +157,7 @@ def write_rows(X: np.ndarray, Y: np.ndarray, shift: np.ndarray, has_ones: bool, 
         bottom = min(top + _NEAR_ROWS, len(X))
         if has_ones:
             for row in range(top, bottom):
-                out[row, 0] = 1.0
+                out[unsigned(row), 0] = 1.0
         _write_group(X[top:bottom], shift, np.intp(has_ones), out[top:bottom])
         _write_group(Y[top:bottom], shift, has_ones + X.shape[1], out[top:bottom])
 

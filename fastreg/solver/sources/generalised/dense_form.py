@@ -5,27 +5,28 @@ vector, the probe. That is enough to tell whether the two triangles would give t
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numba import boolean, float64, intp, types
 
+from fastreg.covariance import tiles
 from fastreg.covariance.symmetry import MAX_ASYMMETRY
 from fastreg.covariance.weight_matrix import DenseWeights
 from fastreg.inputs import FLOAT64
 from fastreg.kernels import simd
+from fastreg.kernels.compressed import unsigned
 from fastreg.kernels.jit import RESULT, VECTOR, entry, helper
 from fastreg.kernels.panel import round_down, round_up
 from fastreg.kernels.products import dot
 from fastreg.kernels.simd import LANES
 from fastreg.solver.sources.generalised import blocks, cancellation
 from fastreg.solver.sources.generalised.blocks import RUN_ROWS, Products
+from fastreg.solver.sources.generalised.cancellation import Sums
 from fastreg.solver.sources.generalised.columns import Columns
 from fastreg.threads import reduce_parts
 
-_SQUARE = (
-    16  # the side of the squares on the diagonal, which belong to neither triangle; a multiple of any tile
-)
+# The side of the squares on the diagonal, which belong to neither triangle. No tile overhangs one.
+_SQUARE = 16
 # Memory is faster in fewer rows at once. That counts if V is narrow, and W is too large for the cache.
 _NARROW, _MAX_CACHED_ROWS = 12, 1500
 _READ_WORK = 3  # reading an entry takes as long as this many multiplications
@@ -38,36 +39,34 @@ _CONTIGUOUS = types.Array(float64, 2, "C", readonly=True)
 _VALUES = float64[::1]
 
 
-class Sums(NamedTuple):
-    cross: np.ndarray
-    target_squares: np.ndarray
-    sizes: np.ndarray  # the columns' sums of squares under W's diagonal
-    looks_symmetric: bool  # if not, W must be read again to tell whether it is finite and symmetric
-
-
 def dense_products(W: DenseWeights, columns: Columns) -> Products:
-    sums = dense_sums(W.values, W.diagonal, columns.copy(), columns.p, columns.width)
-    if not sums.looks_symmetric:
+    sums, looks_symmetric = dense_sums(W.values, W.diagonal, columns.copy(), columns.p, columns.width)
+    if not looks_symmetric:
         W.require_symmetric()
-    return cancellation.assessed(W, columns, sums.cross, sums.target_squares, sums.sizes)
+    return cancellation.assessed(W, columns, *sums)
 
 
-def dense_sums(W: np.ndarray, diagonal: np.ndarray, V: np.ndarray, p: int, width: int) -> Sums:
-    """For a block V, and the symmetric part of W."""
-    lower, sizes, gaps = _triangle(W, diagonal, V, width, True)
+def dense_sums(W: np.ndarray, diagonal: np.ndarray, V: np.ndarray, p: int, width: int) -> tuple[Sums, bool]:
+    """The sums for a block V under the symmetric part of W, and whether W looks finite and symmetric.
+
+    If it does not, only another read of W can tell.
+    """
+    cross, target_squares, sizes, gaps = _triangle(W, diagonal, V, p, width, True)
     gap = _relative_gap()(gaps, sizes, len(W))
-    upper = lower if gap <= _ROUNDING_GAP else _triangle(W, diagonal, V, width, False)[0]
-    cross, target_squares = _join()(lower, upper, p, width)
-    return Sums(cross, target_squares, sizes, gap <= _FAINT * MAX_ASYMMETRY / len(W))
+    if gap > _ROUNDING_GAP:
+        upper_cross, upper_squares, _, _ = _triangle(W, diagonal, V, p, width, False)
+        with np.errstate(all="ignore"):  # the caller reports what is not finite
+            cross, target_squares = cross / 2 + upper_cross / 2, target_squares / 2 + upper_squares / 2
+    return (cross, target_squares, sizes), gap <= _FAINT * MAX_ASYMMETRY / len(W)
 
 
 def _triangle(
-    W: np.ndarray, diagonal: np.ndarray, V: np.ndarray, width: int, is_lower: bool
+    W: np.ndarray, diagonal: np.ndarray, V: np.ndarray, p: int, width: int, is_lower: bool
 ) -> tuple[np.ndarray, ...]:
     size = len(W)
     in_place, work = W.dtype == FLOAT64 and W.flags.c_contiguous, size * size * (width / 2 + _READ_WORK)
     if in_place and work < 2 * _PART_WORK:
-        return _band()(W, 0, diagonal, V, width, is_lower)
+        return _band()(W, 0, diagonal, V, p, width, is_lower)
 
     # Each band ends with a product that is as long as a row of W, so there are few.
     pairs = max(1, int(min(work / _PART_WORK / 2, size / width / 16, 4)))
@@ -81,7 +80,7 @@ def _triangle(
             converted = blocks.new_block(len(rows), size)
             converted[:, :size] = rows
             rows = converted
-        return _band()(rows, first, diagonal, V, width, is_lower)
+        return _band()(rows, first, diagonal, V, p, width, is_lower)
 
     return reduce_parts(part, count, 1, blocks.add_sums)
 
@@ -98,29 +97,34 @@ def _fill_probe(diagonal: np.ndarray, probe: np.ndarray) -> None:
     state = 1
     for i in range(len(diagonal)):
         state = (state * 1103515245 + 12345) % 2**31
-        uniform = state / 2**30 - 1
-        probe[i] = uniform / math.sqrt(diagonal[i]) if diagonal[i] > 0 else 0.0
+        probe[i] = state / 2**30 - 1
+    for i in range(len(diagonal)):  # apart from the loop above, this one runs on vectors
+        probe[i] = probe[i] / math.sqrt(diagonal[i]) if diagonal[i] > 0 else 0.0
 
 
 @helper
-def _add_probed(
-    probed: np.ndarray, probe: np.ndarray, B: np.ndarray, left: int, first: int, last: int
+def _add_combination(
+    sums: np.ndarray, factors: np.ndarray, B: np.ndarray, left: int, first: int, last: int
 ) -> None:
-    """probed[0, first:last] += probe @ B[: len(probe), left + first : left + last]"""
-    whole = first + round_down(last - first, 2 * LANES)
-    for j in range(first, whole, 2 * LANES):
-        total, next_total = simd.load(probed, 0, j), simd.load(probed, 0, j + LANES)
-        for row in range(len(probe)):
-            factor = simd.splat(probe[row])
-            total = simd.multiply_add(factor, simd.load(B, row, left + j), total)
-            next_total = simd.multiply_add(factor, simd.load(B, row, left + j + LANES), next_total)
-        simd.store(probed, 0, j, total)
-        simd.store(probed, 0, j + LANES, next_total)
-    for j in range(whole, last):
+    """sums[0, first:last] += factors @ B[: len(factors), left + first : left + last]"""
+    j = first
+    while j + tiles.TRIO <= last:
+        totals = tiles.zero_trio()
+        for row in range(len(factors)):
+            totals = tiles.plus_multiple(totals, factors[row], tiles.load_trio(B, row, left + j))
+        tiles.add_to_row(sums, 0, j, totals, 3)
+        j += tiles.TRIO
+    while j + LANES <= last:
+        total = simd.load(sums, 0, j)
+        for row in range(len(factors)):
+            total = simd.multiply_add(simd.splat(factors[row]), simd.load(B, row, left + j), total)
+        simd.store(sums, 0, j, total)
+        j += LANES
+    for column in range(j, last):
         rest = 0.0
-        for row in range(len(probe)):
-            rest += probe[row] * B[row, np.uintp(left + j)]
-        probed[0, j] += rest
+        for row in range(len(factors)):
+            rest += factors[row] * B[row, unsigned(left + column)]
+        sums[0, column] += rest
 
 
 @helper
@@ -131,56 +135,69 @@ def _multiply(
     width: int,
     probe: np.ndarray,
     is_lower: bool,
-    square: np.ndarray,
+    halved: np.ndarray,
     image: np.ndarray,
     probed: np.ndarray,
 ) -> None:
-    """image += V'T and probed += probe'S, for the band's rows of T and S."""
+    """image += V'T and probed += probe'S, for the band's rows of T and S. `halved` is room for a square."""
     size = len(V)
     streams = _SQUARE // 2 if width <= _NARROW and size > _MAX_CACHED_ROWS else _SQUARE
     for top in range(first, first + len(band), streams):
         rows, corner = band[top - first : top - first + streams], round_down(top, _SQUARE)
         count, beyond = len(rows), min(corner + _SQUARE, size)
         start, end = (0, corner) if is_lower else (beyond, size)
-        blocks.add_tiles(image, V[top:], rows, 0, count, width, start, end)
+        upcoming = tiles.memory_of(V[top + count : top + count + streams])
+        tiles.add_tiles(image, V[top:], rows, 0, count, width, start, end, False, upcoming)
         start, end = (beyond, size) if is_lower else (0, corner)
-        _add_probed(probed, probe[top : top + count], rows, 0, start, end)
+        _add_combination(probed, probe[top : top + count], rows, 0, start, end)
         for row in range(count):
             for j in range(beyond - corner):
-                square[row, j] = rows[row, np.uintp(corner + j)] / 2
-        blocks.add_tiles(image, V[top:], square, -corner, count, width, corner, beyond)
-        _add_probed(probed, probe[top : top + count], square, -corner, corner, beyond)
+                halved[row, j] = rows[row, unsigned(corner + j)] / 2
+        tiles.add_tiles(image, V[top:], halved, -corner, count, width, corner, beyond, False, upcoming)
+        _add_combination(probed, probe[top : top + count], halved, -corner, corner, beyond)
 
 
-@entry(_CONTIGUOUS, intp, VECTOR, RESULT, intp, boolean)
+@entry(_CONTIGUOUS, intp, VECTOR, RESULT, intp, intp, boolean)
 def _band(
-    band: np.ndarray, first: int, diagonal: np.ndarray, V: np.ndarray, width: int, is_lower: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The share of W's rows from `first` in three sums: V'TV, the squares under the diagonal, and V'(T - S')probe.
+    band: np.ndarray, first: int, diagonal: np.ndarray, V: np.ndarray, p: int, width: int, is_lower: bool
+) -> tuple[np.ndarray, ...]:
+    """What a band, which is W's rows from `first` on, adds to the `Sums` under T + T', and to the gaps V'(T - S')probe.
 
     T is the chosen triangle and S is the other, each with half of the squares on the diagonal.
+    So for a symmetric W, T + T' is W and the gaps are 0.
     """
     size, last = len(V), first + len(band)
-    image, probed, probe = blocks.new_sums(width, size), blocks.new_sums(1, size), np.empty((1, size))
+    image, probed, probe = tiles.new_sums(width, size), tiles.new_sums(1, size), np.empty((1, size))
     _fill_probe(diagonal, probe[0])
     _multiply(band, first, V, width, probe[0], is_lower, blocks.new_scratch(_SQUARE, _SQUARE), image, probed)
 
-    sums, sizes, gaps = blocks.new_sums(width, width), np.zeros(width), np.zeros(width)
+    sums, transposed = tiles.new_sums(width, width), blocks.new_scratch(RUN_ROWS, width)
     start, end = (0, last) if is_lower else (first, size)
-    transposed = blocks.new_scratch(RUN_ROWS, width)
     for top in range(start, end, RUN_ROWS):
         count = min(RUN_ROWS, end - top)
         for k in range(width):
             for row in range(count):
-                transposed[row, k] = image[k, np.uintp(top + row)]
-        blocks.add_tiles(sums, V[top:], transposed, 0, count, width, 0, width)
+                transposed[row, k] = image[k, unsigned(top + row)]
+        tiles.add_tiles(
+            sums, V[top:], transposed, 0, count, width, 0, width, False, tiles.memory_of(V[top + count : end])
+        )
+    target_squares = np.empty(width - p)
+    for i in range(p):
+        for j in range(i, width):
+            sums[i, j] += sums[j, i]
+    for j in range(p, width):
+        target_squares[j - p] = 2 * sums[j, j]
+
+    sizes, gaps = tiles.new_sums(1, width), tiles.new_sums(1, width)
+    for j in range(0, width, tiles.TRIO):
+        squares = tiles.zero_trio()
+        for row in range(first, last):
+            squares = cancellation.plus_squares(squares, diagonal[unsigned(row)], tiles.load_trio(V, row, j))
+        tiles.add_to_row(sizes, 0, j, squares, 3)
+    _add_combination(gaps, probed[0, :size], V, 0, 0, round_up(width, tiles.TRIO))
     for k in range(width):
-        gaps[k] = dot(image, k, probe, 0, size)
-    for row in range(size):
-        for k in range(width):
-            gaps[k] -= V[row, k] * probed[0, row]
-    cancellation.add_diagonal_squares(sizes, V[first:], diagonal[first:last])
-    return sums, sizes, gaps
+        gaps[0, k] = dot(image, k, probe, 0, size) - gaps[0, k]
+    return sums[:p], target_squares, sizes[0, :width], gaps[0, :width]
 
 
 @entry(_VALUES, _VALUES, intp)
@@ -192,15 +209,3 @@ def _relative_gap(gaps: np.ndarray, sizes: np.ndarray, rows: int) -> float:
             gap = abs(gaps[k]) / math.sqrt(sizes[k]) / math.sqrt(rows / 3)
             largest = max(largest, gap) if gap < math.inf else math.inf
     return largest
-
-
-@entry(RESULT, RESULT, intp, intp)
-def _join(lower: np.ndarray, upper: np.ndarray, p: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The cross products and the targets' squares, in the symmetric part of the triangles' sum."""
-    cross, target_squares = np.zeros((p, width)), np.empty(width - p)
-    for i in range(p):
-        for j in range(i, width):
-            cross[i, j] = (lower[i, j] + lower[j, i]) / 2 + (upper[i, j] + upper[j, i]) / 2
-    for j in range(p, width):
-        target_squares[j - p] = lower[j, j] + upper[j, j]
-    return cross, target_squares

@@ -25,15 +25,16 @@ from fastreg.solver.sources.generalised.columns import Columns, Remainders
 
 ProductsOf = Callable[[Columns], Products]
 
-_MAX_GROWTH = 1e3  # of rounding errors, in a feature's pivot
+MAX_GROWTH = 1e3  # of rounding errors, in a feature's pivot
 _MIN_RESIDUAL_SHARE = 1e-4  # of a target's sum of squares, below which standard errors would lose digits
+_MAX_NEGATIVE_SHARE = 1e-9  # of that sum; rounding leaves the residuals' no further below 0
 _MIN_PIVOT = 1e-13
-_SAFE_EXPONENT = 30
+_SAFE_EXPONENT = 30  # values between 2⁻³⁰ and 2³⁰ are not why a sum is out of range
 
 
 class Projection(NamedTuple):
-    rows: np.ndarray  # for X, then any intercept, then Y; there are none if the products were useless
-    cancellation: float  # the worst of any pass
+    rows: np.ndarray  # for X, then any intercept, then Y
+    cancellation: float  # the worst of any pass; beyond USELESS, there are no rows
 
 
 def project(columns: Columns, products_of: ProductsOf, intercept: bool, needs_residuals: bool) -> Projection:
@@ -51,7 +52,9 @@ def project(columns: Columns, products_of: ProductsOf, intercept: bool, needs_re
 
     cancellation, current, replaced = 1.0, columns, set[int]()
     while (cancellation := max(cancellation, products.cancellation)) <= USELESS:
-        rows, weak = factorise(products.cross, products.target_squares, columns.p, needs_residuals)
+        rows, weak = factorise(
+            products.cross, products.target_squares, columns.p, MAX_GROWTH, needs_residuals
+        )
         if replaced.issuperset(weak.tolist()):
             while isinstance(current, Remainders):
                 current.restore(rows)
@@ -108,7 +111,7 @@ def _project_scaled(
     X = Table("X", [np.ldexp(columns.X.dense(), -exponents[:features])])
     Y = Table("y", [np.ldexp(columns.Y.dense(), -exponents[features:])])
     rows, cancellation = project(Columns.shifted(X, Y, intercept), products_of, intercept, needs_residuals)
-    if len(rows):
+    if cancellation <= USELESS:
         with np.errstate(over="ignore"):  # the router reports it
             rows = np.ldexp(rows, np.insert(exponents, features, 0) if intercept else exponents)
     return Projection(rows, cancellation)
@@ -129,7 +132,7 @@ def is_in_range(cross: np.ndarray, target_squares: np.ndarray, shift: np.ndarray
 
 @kernel
 def factorise(
-    cross: np.ndarray, target_squares: np.ndarray, p: int, needs_residuals: bool
+    cross: np.ndarray, target_squares: np.ndarray, p: int, max_growth: float, needs_residuals: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """The upper Cholesky factor, above a row with the norm of each target's residuals; and the weak columns."""
     targets = len(target_squares)
@@ -150,7 +153,7 @@ def factorise(
 
     weak, count = np.empty(p + targets, np.intp), 0
     for j in range(p):
-        if growths[j] > _MAX_GROWTH or (L[j, j] == 0 and cross[j, j] != 0):
+        if growths[j] > max_growth or (L[j, j] == 0 and cross[j, j] != 0):
             weak[count] = j
             count += 1
 
@@ -162,7 +165,7 @@ def factorise(
             residual_squares -= fitted[0, i] ** 2
         rows[p, p + k] = math.sqrt(max(residual_squares, 0.0))
         # A clearly negative sum is looked into even if it is not needed, since it shows an indefinite W.
-        min_share = _MIN_RESIDUAL_SHARE if needs_residuals else -1e-9
+        min_share = _MIN_RESIDUAL_SHARE if needs_residuals else -_MAX_NEGATIVE_SHARE
         if residual_squares < min_share * target_squares[k]:
             weak[count] = p + k
             count += 1
@@ -171,5 +174,6 @@ def factorise(
 
 @kernel
 def add_shift(rows: np.ndarray, shift: np.ndarray) -> None:
+    """Give each column back its multiple of the ones, which are 0 below the first row."""
     for j in range(1, len(shift)):
         rows[0, j] += rows[0, 0] * shift[j]

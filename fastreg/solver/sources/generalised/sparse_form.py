@@ -1,76 +1,115 @@
 """V'WV for a sparse W."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import boolean, float64, int32, intp, types
 
+from fastreg.covariance import tiles
+from fastreg.covariance.tiles import TRIO
 from fastreg.covariance.weight_matrix import SparseWeights
-from fastreg.kernels import simd
-from fastreg.kernels.jit import MATRIX, VECTOR, entry, helper, kernel
+from fastreg.kernels.compressed import unsigned
+from fastreg.kernels.jit import MATRIX, VECTOR, allocating_helper, entry, helper, kernel
 from fastreg.kernels.panel import round_up
-from fastreg.kernels.simd import LANES
 from fastreg.solver.sources.generalised import blocks, cancellation
-from fastreg.solver.sources.generalised.blocks import RUN_ROWS, TRIO, Products
+from fastreg.solver.sources.generalised.blocks import RUN_ROWS, Products
+from fastreg.solver.sources.generalised.cancellation import Sums
 from fastreg.solver.sources.generalised.columns import Columns, write_rows
 from fastreg.threads import reduce_parts
 
 _MAX_BANDED_REACH = RUN_ROWS // 2
 _INDICES, _ENTRIES = (types.Array(kind, 1, "C", readonly=True) for kind in (int32, float64))
-_index = np.uintp  # spares each access numba's test for a negative index
+_INT32 = np.dtype(np.int32)
 
 
 def sparse_products(W: SparseWeights, columns: Columns) -> Products:
     return cancellation.assessed(W, columns, *sparse_sums(W, columns))
 
 
-def sparse_sums(W: SparseWeights, columns: Columns) -> tuple[np.ndarray, ...]:
-    """The cross products, the targets' squares, and the sums of squares under W's diagonal."""
-    csr, (count, p, width) = (
-        (W.matrix.indptr, W.matrix.indices, W.matrix.data),
-        (columns.count, columns.p, columns.width),
-    )
-    step = blocks.part_rows(count, (p + 16 + 8 * len(W.matrix.data) / count) * width, p)
-    if W.reach <= _MAX_BANDED_REACH and _is_usual(*csr):
+def sparse_sums(W: SparseWeights, columns: Columns) -> Sums:
+    count, p, width, matrix = columns.count, columns.p, columns.width, W.matrix
+    if is_banded(W):
 
-        def banded_part(first: int, last: int) -> tuple[np.ndarray, ...]:
-            start = max(0, first - W.reach)
-            X, Y = columns.values(start, last + W.reach)
-            return _banded_share()(
-                *csr, W.diagonal, X, Y, columns.shift, columns.has_ones, W.reach, start, first, last
-            )
+        def part(first: int, last: int) -> Sums:
+            offset = max(0, first - W.reach)
+            X, Y = columns.values(offset, last + W.reach)
+            return banded_sums(W, X, Y, columns.shift, columns.has_ones, offset, first, last)
+    else:
+        V = columns.copy()
 
-        return reduce_parts(banded_part, count, step, blocks.add_sums)
-    V = columns.copy()
-    return reduce_parts(
-        lambda first, last: _share(*csr, W.diagonal, V, p, width, first, last), count, step, blocks.add_sums
-    )
+        def part(first: int, last: int) -> Sums:
+            return _share(matrix.indptr, matrix.indices, matrix.data, W.diagonal, V, p, width, first, last)
+
+    work = (p + 16 + 8 * len(matrix.data) / count) * width
+    return reduce_parts(part, count, blocks.part_rows(count, work, p), blocks.add_sums)
 
 
-def _is_usual(starts: np.ndarray, columns: np.ndarray, entries: np.ndarray) -> bool:
-    """Whether the arrays are as scipy makes them for all but the largest matrices."""
+def is_banded(W: SparseWeights) -> bool:
+    """Whether its entries lie near the diagonal, in arrays as scipy makes them for all but the largest matrices."""
+    starts, columns, entries = W.matrix.indptr, W.matrix.indices, W.matrix.data
     is_contiguous = starts.flags.c_contiguous and columns.flags.c_contiguous and entries.flags.c_contiguous
-    return is_contiguous and starts.dtype == columns.dtype == np.int32
+    return W.reach <= _MAX_BANDED_REACH and is_contiguous and starts.dtype == columns.dtype == _INT32
+
+
+def banded_sums(
+    W: SparseWeights,
+    X: np.ndarray,
+    Y: np.ndarray,
+    shift: np.ndarray,
+    has_ones: bool,
+    offset: int,
+    first: int,
+    last: int,
+) -> Sums:
+    """What rows `first` to `last` of a banded W add to the sums. X and Y start at row `offset`."""
+    csr = W.matrix.indptr, W.matrix.indices, W.matrix.data
+    return _banded_share()(*csr, W.diagonal, X, Y, shift, has_ones, W.reach, offset, first, last)
+
+
+class _Work(NamedTuple):
+    cross: np.ndarray
+    target_squares: np.ndarray
+    sizes: np.ndarray  # in its first row, the sums of squares under W's diagonal
+    image: np.ndarray  # room for a run of the rows of WV
+
+
+@allocating_helper
+def _new_work(p: int, width: int) -> _Work:
+    image = blocks.new_scratch(RUN_ROWS, round_up(width, TRIO))
+    return _Work(tiles.new_sums(p, width), np.zeros(width - p), np.zeros((1, image.shape[1])), image)
 
 
 @helper
-def _multiply(
+def _add_run(
+    work: _Work,
     starts: np.ndarray,
     columns: np.ndarray,
     entries: np.ndarray,
+    diagonal: np.ndarray,
     V: np.ndarray,
     offset: int,
-    width: int,
-    image: np.ndarray,
+    p: int,
+    top: int,
+    bottom: int,
+    upcoming: tiles.Addresses,
 ) -> None:
-    """Fill the top of `image` with some rows of W, times V. The block V starts at row `offset`."""
-    for j in range(0, width, TRIO):
-        for row in range(len(starts) - 1):
-            totals = blocks.zero_trio()
-            for at in range(_index(starts[row]), _index(starts[row + 1])):
-                totals = blocks.plus_multiple(
-                    totals, entries[at], blocks.load_trio(V, columns[at] - offset, j)
-                )
-            for k in range(3):
-                simd.store(image, row, j + k * LANES, totals[k])
+    """Add the terms of W's rows from `top` to `bottom`. The block V starts at row `offset`."""
+    for j in range(0, work.image.shape[1], TRIO):
+        totals = sizes = tiles.zero_trio()
+        row, at = top, np.intp(starts[top])
+        # One loop over entries and rows, since the compiler would unroll an inner one, at a loss on short rows.
+        while row < bottom:
+            if at < starts[unsigned(row + 1)]:
+                values = tiles.load_trio(V, columns[unsigned(at)] - offset, j)
+                totals = tiles.plus_multiple(totals, entries[unsigned(at)], values)
+                at += 1
+            else:
+                tiles.store_trio(work.image, row - top, j, totals)
+                own = tiles.load_trio(V, row - offset, j)
+                sizes = cancellation.plus_squares(sizes, diagonal[unsigned(row)], own)
+                row, totals = row + 1, tiles.zero_trio()
+        tiles.add_to_row(work.sizes, 0, j, sizes, 3)
+    blocks.add_run(work.cross, work.target_squares, V[top - offset :], work.image, bottom - top, p, upcoming)
 
 
 @kernel
@@ -84,16 +123,14 @@ def _share(
     width: int,
     first: int,
     last: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> Sums:
     """What rows `first` to `last` of W add to the sums."""
-    cross, target_squares, sizes = blocks.new_sums(p, width), np.zeros(width - p), np.zeros(width)
-    image = blocks.new_scratch(RUN_ROWS, round_up(width, TRIO))
+    work = _new_work(p, width)
     for top in range(first, last, RUN_ROWS):
         bottom = min(top + RUN_ROWS, last)
-        _multiply(starts[top : bottom + 1], columns, entries, V, 0, width, image)
-        blocks.add_run(cross, target_squares, V[top:], image, bottom - top, p)
-        cancellation.add_diagonal_squares(sizes, V[top:], diagonal[top:bottom])
-    return cross, target_squares, sizes
+        upcoming = tiles.memory_of(V[bottom : bottom + RUN_ROWS])
+        _add_run(work, starts, columns, entries, diagonal, V, 0, p, top, bottom, upcoming)
+    return work.cross, work.target_squares, work.sizes[0, :width]
 
 
 @entry(_INDICES, _INDICES, _ENTRIES, _ENTRIES, MATRIX, MATRIX, VECTOR, boolean, intp, intp, intp, intp)
@@ -110,20 +147,14 @@ def _banded_share(
     offset: int,
     first: int,
     last: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+) -> Sums:
     """`_share`, with no copy of the data: a run needs only the rows near it. X and Y start at row `offset`."""
     p, width = has_ones + X.shape[1], len(shift)
-    cross, target_squares, sizes = blocks.new_sums(p, width), np.zeros(width - p), np.zeros(width)
-    image, near = (
-        blocks.new_scratch(RUN_ROWS, round_up(width, TRIO)),
-        blocks.new_scratch(RUN_ROWS + 2 * reach, width),
-    )
+    work, near = _new_work(p, width), blocks.new_scratch(RUN_ROWS + 2 * reach, width)
     for top in range(first, last, RUN_ROWS):
         start, bottom = max(0, top - reach), min(top + RUN_ROWS, last)
         needed = slice(start - offset, bottom + reach - offset)
         write_rows(X[needed], Y[needed], shift, has_ones, near)
-        _multiply(starts[top : bottom + 1], columns, entries, near, start, width, image)
-        run = near[top - start :]
-        blocks.add_run(cross, target_squares, run, image, bottom - top, p)
-        cancellation.add_diagonal_squares(sizes, run, diagonal[top:bottom])
-    return cross, target_squares, sizes
+        upcoming = tiles.memory_of(X[needed.stop : needed.stop + RUN_ROWS])
+        _add_run(work, starts, columns, entries, diagonal, near, start, p, top, bottom, upcoming)
+    return work.cross, work.target_squares, work.sizes[0, :width]

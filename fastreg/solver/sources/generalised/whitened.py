@@ -3,10 +3,12 @@
 import numpy as np
 from numba import boolean, float64, intp
 
-from fastreg.covariance import AR, Toeplitz
+from fastreg.covariance import AR, Banded, BlockDiagonal, Toeplitz
 from fastreg.covariance.autoregressive import whiten_rows
 from fastreg.covariance.base import Covariance
+from fastreg.covariance.envelope import Envelope
 from fastreg.covariance.roots import Root
+from fastreg.covariance.tiles import memory_of, new_sums
 from fastreg.inputs import require_memory
 from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry
 from fastreg.solver.sources.generalised import blocks
@@ -15,6 +17,8 @@ from fastreg.solver.sources.generalised.columns import Columns, write_rows
 from fastreg.threads import reduce_parts
 
 _CONVERTED_CELLS = 1 << 18
+_CHUNK_CELLS = 1 << 17
+_MIN_CHUNK_ROWS_PER_COLUMN = 256  # so that the products of a wide chunk are worth sharing among threads
 _MAX_WHITENED_TOEPLITZ = 500  # rows; beyond them, N log N for each column costs less than N²
 
 
@@ -23,20 +27,42 @@ def whitened_products(whitener: Covariance | Root, columns: Columns) -> Products
         return _autoregressive_products(whitener, columns)
     if isinstance(whitener, Toeplitz) and needs_transforms(whitener):
         return _toeplitz_products(whitener, columns)
-    return products_of_block(whitener, columns.copy(), columns.p, columns.width)
+    if isinstance(whitener, Banded | BlockDiagonal) and isinstance(whitener.factor, Envelope):
+        return _envelope_products(whitener.factor, columns)
+    return Products(*whitened_sums(whitener, columns.copy(), columns.p, columns.width))
 
 
 def needs_transforms(covariance: Covariance) -> bool:
     return isinstance(covariance, Toeplitz) and (covariance.size or 0) > _MAX_WHITENED_TOEPLITZ
 
 
-def products_of_block(whitener: Covariance | Root, block: np.ndarray, p: int, width: int) -> Products:
-    """The block is overwritten."""
+def whitened_sums(
+    whitener: Covariance | Root, block: np.ndarray, p: int, width: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The cross products and the targets' squares. The block is overwritten."""
     white = whitener.whiten(block)
     if white is not block:  # a block has room for the kernels to overhang, which another array lacks
         block = block[: len(white)]
         block[:] = white
-    return blocks.own_products(block, p, width)
+    return blocks.own_sums(block, p, width)
+
+
+def _envelope_products(factor: Envelope, columns: Columns) -> Products:
+    """Each row depends on a few whitened rows before it, so only those are kept from one chunk to the next."""
+    count, p, width = columns.count, columns.p, columns.width
+    step = max(_CHUNK_CELLS // width, _MIN_CHUNK_ROWS_PER_COLUMN * p)
+    firsts = range(0, count, step)
+    length = min(count, step + max(map(factor.reach, firsts)))
+    require_memory(8 * length * width, "whitening X")
+    block, filled, total = blocks.new_block(length, width), 0, (new_sums(p, width), np.zeros(width - p))
+    for first in firsts:
+        past = factor.reach(first)
+        block[:past] = block[filled - past : filled]
+        filled = past + min(step, count - first)
+        columns.write(first, block[past:filled])
+        factor.whiten(block[:filled], first)
+        blocks.add_sums(total, blocks.own_sums(block[past:filled], p, width))
+    return Products(*total)
 
 
 def _toeplitz_products(covariance: Toeplitz, columns: Columns) -> Products:
@@ -59,7 +85,7 @@ def _autoregressive_products(covariance: AR, columns: Columns) -> Products:
         X, Y = columns.values(start, last)
         return stream()(X, Y, columns.shift, columns.has_ones, coefficients, first_rows, first - start)
 
-    step = blocks.part_rows(columns.count, (p + 32 + 2 * order) * width, p)
+    step = blocks.part_rows(columns.count, (p + 16 + 2 * order) * width, p)
     step = min(step, max(_CONVERTED_CELLS // width, 8 * p))
     return Products(*reduce_parts(part, columns.count, max(step, 2 * order), blocks.add_sums))
 
@@ -77,13 +103,12 @@ def stream(
     """The products of the whitened rows from `first`, which is 0 only at the start of the data."""
     p, width, order = has_ones + X.shape[1], len(shift), len(coefficients)
     run_rows = max(RUN_ROWS, 2 * order)
-    cross, target_squares = blocks.new_sums(p, width), np.zeros(width - p)
-    length = min(order + run_rows, len(X))
-    block, white = blocks.new_scratch(length, width), blocks.new_scratch(length, width)
+    cross, target_squares = new_sums(p, width), np.zeros(width - p)
+    block = blocks.new_scratch(min(order + run_rows, len(X)), width)
     for top in range(first, len(X), run_rows):
         start, bottom = max(0, top - order), min(top + run_rows, len(X))
         write_rows(X[start:bottom], Y[start:bottom], shift, has_ones, block)
-        whiten_rows(coefficients, first_rows, block[: bottom - start], top == 0, white)
-        run = white[top - start :]
-        blocks.add_run(cross, target_squares, run, run, bottom - top, p)
+        whiten_rows(coefficients, first_rows, block[: bottom - start], top == 0)
+        run, upcoming = block[top - start :], memory_of(X[bottom : bottom + run_rows])
+        blocks.add_run(cross, target_squares, run, run, bottom - top, p, upcoming)
     return cross, target_squares
