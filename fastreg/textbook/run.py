@@ -14,12 +14,21 @@ from fastreg.textbook import gls
 from fastreg.textbook.registry import find
 
 _FOR_ANY_SHAPE = ("svd", "gradient_descent", "adam")
+_MAX_GLANCED_CELLS = 1 << 16  # a larger table is scanned in chunks, which takes no memory
 
 
 def dense(*tables: Table) -> list[np.ndarray]:
-    for table in tables:
-        table.require_finite()
-    return [table.dense() for table in tables]
+    arrays = [table.dense() for table in tables]
+    for table, values in zip(tables, arrays, strict=True):
+        if values.size > _MAX_GLANCED_CELLS or not _is_finite(values):
+            table.require_finite()
+    return arrays
+
+
+def _is_finite(values: Any) -> bool:
+    """On a small array, counting takes half as long as `all`."""
+    is_finite = np.isfinite(values)
+    return np.count_nonzero(is_finite) == is_finite.size
 
 
 def run(problem: str, method: str, X: np.ndarray, *others: Any, any_shape: bool = False) -> Any:
@@ -36,7 +45,7 @@ def run(problem: str, method: str, X: np.ndarray, *others: Any, any_shape: bool 
         raise np.linalg.LinAlgError(
             f"X is singular, or too nearly so for method {method!r} ({error}); {advice}"
         ) from None
-    if not np.isfinite(answer).all():
+    if not _is_finite(answer):
         raise np.linalg.LinAlgError(f"X or y overflows float64 in method {method!r}; {advice}")
     return answer
 
