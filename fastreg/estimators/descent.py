@@ -5,12 +5,12 @@ import warnings
 from numbers import Integral, Real
 from typing import Any, Self
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fastreg import inputs
 from fastreg.estimators.base import LinearModel, split
 from fastreg.inputs import column_names
+from fastreg.inputs.options import true_or_false
 from fastreg.textbook.descent import EPOCHS, TOL, descend
 
 
@@ -79,7 +79,7 @@ class GradientDescent(LinearModel):
             rate,
             int(self.epochs),
             float(self.tol),
-            bool(self.fit_intercept),
+            true_or_false("fit_intercept", self.fit_intercept),
         )
         if self.tol and not converged:
             advice = "use OLS" if rate is None else "use learning_rate='auto'"
@@ -97,18 +97,20 @@ class GradientDescent(LinearModel):
         is_auto = isinstance(rate, str) and rate == "auto"
         rules = {
             "optimizer": (self.optimizer in ("gd", "adam"), "'gd' or 'adam'"),
-            "learning_rate": (is_auto or _number(rate) > 0, "'auto' or a positive number"),
-            "epochs": (isinstance(epochs, Integral) and _number(epochs) >= 1, "a whole number of at least 1"),
-            "tol": (_number(tol) >= 0, "a number of at least 0"),
-            "fit_intercept": (isinstance(self.fit_intercept, bool | np.bool_), "True or False"),
+            "learning_rate": (
+                is_auto or (_is_number(rate) and float(rate) > 0),
+                "'auto' or a positive number",
+            ),
+            "epochs": (
+                isinstance(epochs, Integral) and _is_number(epochs) and epochs >= 1,
+                "a whole number of at least 1",
+            ),
+            "tol": (_is_number(tol) and tol >= 0, "a number of at least 0"),
         }
         for name, (valid, wanted) in rules.items():
             if not valid:
                 raise ValueError(f"{name} must be {wanted}, but is {getattr(self, name)!r}")
 
 
-def _number(value: object) -> float:
-    """NaN, which fails every comparison, for anything but a finite number."""
-    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value):
-        return float(value)
-    return math.nan
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)

@@ -4,16 +4,19 @@ J and its gradient depend on the data only through the means and covariances of 
 over the data an epoch costs O(P²) for each target.
 """
 
+import math
 import warnings
 from collections.abc import Callable
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from fastreg import inputs
+from fastreg.kernels.jit import lean_kernel
+from fastreg.kernels.panel import round_up
+from fastreg.kernels.simd import LANES
 from fastreg.textbook.descent_goal import Goal
-from fastreg.textbook.descent_steps import Objective, Optimizer, Rule, State, Status, run_epochs
+from fastreg.textbook.descent_steps import Objective, Optimizer, State, Status, run_epochs
 from fastreg.textbook.moments import Moments, moments_of
 from fastreg.textbook.registry import Cost, register
 
@@ -24,7 +27,8 @@ _ADAM_EPSILON = 1e-8
 _ADAM_RATE = 0.1  # for columns and targets of unit scale
 _MIN_SPREAD = 4 * np.finfo(float).eps  # of a column's mean; a smaller spread may be rounding alone
 _WORK_PER_CALL = 1 << 24  # returning to Python this often lets Ctrl-C in
-_MIN_BATCH, _MAX_BATCH = 16, 1 << 14  # epochs in one such call
+_MIN_BATCH, _MAX_BATCH = 16, 1 << 12  # epochs in one such call
+_CALLS_FROM_USER = 7  # from the line that calls `fastreg.ols` down to `_solve`
 
 
 class Descent(NamedTuple):
@@ -38,20 +42,13 @@ class _Coordinates(NamedTuple):
 
     centre: np.ndarray
     unit: np.ndarray
-    constant: int | None = None  # the column that takes up the centres
+    constant: int | None  # the column that takes up the centres
 
     @classmethod
-    def standardising(cls, moments: Moments, size: int) -> "_Coordinates":
-        """Centring is possible whenever one of the first `size` columns is a constant other than 0."""
-        constants = np.flatnonzero((moments.deviation[:size] == 0) & (moments.mean[:size] != 0))
-        centre = moments.mean if constants.size else np.zeros_like(moments.mean)
-        unit = np.hypot(moments.deviation, moments.mean - centre)
-        return cls(centre, np.where(unit > 0, unit, 1.0), constants[-1] if constants.size else None)
-
-    def applied_to(self, moments: Moments) -> Moments:
-        return moments._replace(
-            mean=(moments.mean - self.centre) / self.unit, deviation=moments.deviation / self.unit
-        )
+    def of(cls, moments: Moments, size: int, standardise: bool) -> "_Coordinates":
+        centre, unit = np.zeros(len(moments.mean)), np.ones(len(moments.mean))
+        constant = _standardise(moments.mean, moments.deviation, size, centre, unit) if standardise else None
+        return cls(centre, unit, constant)
 
     def coefficients(self, weights: np.ndarray) -> np.ndarray:
         """A column for each target, in the user's units, from the descent's row for each."""
@@ -81,7 +78,7 @@ def _solve(X: np.ndarray, Y: np.ndarray, optimizer: str) -> np.ndarray:
         message = (
             f"the descent has not converged in {EPOCHS:,} epochs: X is ill-conditioned; use method='auto'"
         )
-        warnings.warn(message, stacklevel=7)
+        warnings.warn(message, stacklevel=_CALLS_FROM_USER)
     return descent.weights
 
 
@@ -97,34 +94,31 @@ def descend(
     """The textbook update at `learning_rate`; or, without one, chosen steps on standardised columns."""
     moments = moments_of(X, Y, fit_intercept)
     size = X.shape[1] + fit_intercept
-    if learning_rate is None:
-        varies = moments.deviation > _MIN_SPREAD * np.abs(moments.mean)
-        moments = moments._replace(deviation=np.where(varies, moments.deviation, 0.0))
-        coordinates = _Coordinates.standardising(moments, size)
-    else:
-        coordinates = _Coordinates(np.zeros_like(moments.mean), np.ones_like(moments.mean))
-    objective = _objective(coordinates.applied_to(moments), size)
-    goal = cache(lambda: Goal(X, Y, moments, coordinates.centre))  # needed only once the gradient is small
+    coordinates = _Coordinates.of(moments, size, standardise=learning_rate is None)
+    objective = _objective(moments, coordinates, size)
+    goal: Goal | None = None  # not needed until the gradient is small
 
     def has_arrived(weights: np.ndarray, costs: np.ndarray) -> bool:
-        return goal().is_reached(weights, costs, coordinates.unit, tol)
+        nonlocal goal
+        goal = goal or Goal(X, Y, moments, coordinates.centre)
+        return goal.is_reached(weights, costs, coordinates.unit, tol)
 
-    rule = _optimizer(optimizer, learning_rate, objective)
-    weights, costs, converged = _iterate(objective, rule, epochs, tol, has_arrived)
-    y_unit = coordinates.unit[size:]
-    with np.errstate(over="ignore"):  # the fit is sound even where its cost is beyond float64
-        return Descent(coordinates.coefficients(weights), (costs * y_unit) @ y_unit, converged)
+    steps = _optimizer(optimizer == "adam", learning_rate, objective)
+    weights, costs, converged = _iterate(objective, steps, epochs, tol, has_arrived, coordinates.unit[size:])
+    return Descent(coordinates.coefficients(weights[:, :size]), costs, converged)
 
 
-def _optimizer(name: str, rate: float | None, objective: Objective) -> Optimizer:
+def _optimizer(is_adam: bool, rate: float | None, objective: Objective) -> Optimizer:
     if rate is not None:
-        return Optimizer(Rule.ADAM if name == "adam" else Rule.FIXED_RATE, rate, _ADAM_EPSILON)
+        return Optimizer(is_adam, False, rate, _ADAM_EPSILON)
+    if not is_adam:
+        return Optimizer(False, True, 0.0, _ADAM_EPSILON)
     # As gradients shrink, Adam's steps grow towards rate / epsilon, and it would never settle. It is
     # stable while that ratio times the largest curvature stays under 2 (1 + beta1) / (1 - beta1) = 38.
     hessian = _hessian(objective)
-    curvature_bound = min(np.linalg.norm(hessian, 1), np.linalg.norm(hessian))
+    curvature_bound = min(np.abs(hessian).sum(axis=0).max(), np.vdot(hessian, hessian) ** 0.5)
     epsilon = _ADAM_EPSILON + _ADAM_RATE * float(curvature_bound) / 30
-    return Optimizer(Rule.ADAM if name == "adam" else Rule.CHOSEN_RATE, _ADAM_RATE, epsilon)
+    return Optimizer(True, False, _ADAM_RATE, epsilon)
 
 
 def _iterate(
@@ -133,16 +127,20 @@ def _iterate(
     epochs: int,
     tol: float,
     has_arrived: Callable[[np.ndarray, np.ndarray], bool],
+    y_unit: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, bool]:
-    """A row of weights and a column of costs for each target, and whether the descent has converged."""
-    targets = len(objective.yy)
-    state = State(*np.zeros((3, *objective.yx.shape)))
-    batch = int(np.clip(_WORK_PER_CALL // (objective.xx.size * targets), _MIN_BATCH, _MAX_BATCH))
+    """A padded row of weights for each target, each epoch's cost in the units of Y, and whether it converged."""
+    targets, length = objective.yx.shape
+    state = State(*np.zeros((4, targets, length)))
+    batch = min(max(_WORK_PER_CALL // (length * length * targets), _MIN_BATCH), _MAX_BATCH)
     history, done, converged = [], 0, False
     while done < epochs and not converged:
         costs = np.empty((min(batch, epochs - done), targets))
         count, status = run_epochs(objective, optimizer, tol, done, state, costs)
-        history.append(costs[:count])
+        with np.errstate(
+            over="ignore", invalid="ignore"
+        ):  # a fit is sound even if its cost is beyond float64
+            history.append((costs[:count] * y_unit).dot(y_unit))
         done += count
         if status == Status.DIVERGED:
             raise ValueError(_divergence(objective, optimizer, done))
@@ -152,24 +150,60 @@ def _iterate(
     return state.weights, np.concatenate(history), converged
 
 
-def _objective(moments: Moments, size: int) -> Objective:
-    mean, deviation, correlation = moments
-    with np.errstate(over="ignore", invalid="ignore"):  # an overflow is reported as a divergence
-        covariance = correlation * deviation * deviation[:, None]
-    xx, yx, yy = covariance[:size, :size], covariance[size:, :size], covariance.diagonal()[size:]
-    return Objective(xx.copy(), yx.copy(), yy.copy(), mean[:size], mean[size:])
+@lean_kernel
+def _standardise(
+    mean: np.ndarray, deviation: np.ndarray, size: int, centre: np.ndarray, unit: np.ndarray
+) -> int | None:
+    """Set the centres and units, and clear each deviation that may be rounding alone.
+
+    Centring needs one of the first `size` columns to be a constant other than 0. Returns the last such column.
+    """
+    has_constant, constant = False, 0
+    for j in range(len(mean)):
+        if not deviation[j] > _MIN_SPREAD * abs(mean[j]):
+            deviation[j] = 0.0
+            if j < size and mean[j] != 0:
+                has_constant, constant = True, j
+    for j in range(len(mean)):
+        centre[j] = mean[j] if has_constant else 0.0
+        spread = math.hypot(deviation[j], mean[j] - centre[j])
+        unit[j] = spread if spread > 0 else 1.0
+    return constant if has_constant else None
+
+
+def _objective(moments: Moments, coordinates: _Coordinates, size: int) -> Objective:
+    length, targets = round_up(size, LANES), len(moments.mean) - size
+    xx, yx, x_mean = np.zeros((length, length)), np.zeros((targets, length)), np.zeros((1, length))
+    objective = Objective(xx, yx, np.empty(targets), x_mean, np.empty(targets))
+    _fill_objective(moments, coordinates.centre, coordinates.unit, objective)
+    return objective
+
+
+@lean_kernel
+def _fill_objective(moments: Moments, centre: np.ndarray, unit: np.ndarray, objective: Objective) -> None:
+    """An overflow here is later reported as a divergence."""
+    size = len(unit) - len(objective.yy)
+    for i in range(len(unit)):
+        mean, deviation = (moments.mean[i] - centre[i]) / unit[i], moments.deviation[i] / unit[i]
+        if i < size:
+            objective.x_mean[0, i], covariances = mean, objective.xx[i]
+        else:
+            objective.y_mean[i - size], covariances = mean, objective.yx[i - size]
+            objective.yy[i - size] = deviation * deviation
+        for j in range(size):
+            covariances[j] = moments.correlation[i, j] * (moments.deviation[j] / unit[j]) * deviation
 
 
 def _hessian(objective: Objective) -> np.ndarray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return objective.xx + np.outer(objective.x_mean, objective.x_mean)
+    return objective.xx + objective.x_mean * objective.x_mean.T
 
 
 def _divergence(objective: Objective, optimizer: Optimizer, epoch: int) -> str:
-    hessian, lower = _hessian(objective), "lower learning_rate"
+    with np.errstate(over="ignore", invalid="ignore"):
+        hessian, lower = _hessian(objective), "lower learning_rate"
     if not (np.isfinite(hessian).all() and np.isfinite(objective.yy).all()):
         return "the squares of X or y overflow float64; scale them, or use learning_rate='auto'"
-    if optimizer.rule == Rule.FIXED_RATE:
+    if not optimizer.is_adam:
         lower += f" to below {2 / np.linalg.eigvalsh(hessian)[-1]:.3g}"
     return (
         f"the descent diverged at epoch {epoch} with learning_rate={optimizer.rate:g}: {lower}, "

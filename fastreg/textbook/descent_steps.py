@@ -1,22 +1,21 @@
-"""The epochs of a gradient descent, compiled."""
+"""The epochs of a gradient descent, compiled.
 
+Vectors of weights are the rows of matrices. Zeros pad them to whole SIMD vectors, and stay zeros.
+"""
+
+import math
 from enum import IntEnum
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.kernels.jit import helper, kernel
+from fastreg.kernels import simd
+from fastreg.kernels.jit import inline, kernel
+from fastreg.kernels.simd import LANES, load, splat
 
 _BETA1, _BETA2 = 0.9, 0.999  # Adam's usual constants
 _MIN_CURVATURE = 1e-12  # a smaller one may be rounding alone
 _MAX_RISE = 1e-9  # of the cost at the start; a larger rise is not rounding
-
-
-class Rule(IntEnum):
-    FIXED_RATE = 0
-    CHOSEN_RATE = 1
-    ADAM = 2
 
 
 class Status(IntEnum):
@@ -31,12 +30,13 @@ class Objective(NamedTuple):
     xx: np.ndarray
     yx: np.ndarray
     yy: np.ndarray  # each target's variance
-    x_mean: np.ndarray
+    x_mean: np.ndarray  # a matrix of one row
     y_mean: np.ndarray
 
 
 class Optimizer(NamedTuple):
-    rule: Rule
+    is_adam: bool
+    chooses_rate: bool  # anew for each step, in place of `rate`
     rate: float
     epsilon: float  # Adam's
 
@@ -45,6 +45,7 @@ class State(NamedTuple):
     """Each has a row for each target. The running means are Adam's."""
 
     weights: np.ndarray
+    gradients: np.ndarray
     mean_gradient: np.ndarray
     mean_square: np.ndarray
 
@@ -54,28 +55,29 @@ def run_epochs(
     objective: Objective, optimizer: Optimizer, tol: float, done: int, state: State, costs: np.ndarray
 ) -> tuple[int, Status]:
     """Continue from epoch `done`, writing a row of `costs` for each. Returns how many ran, and why they ended."""
-    targets, size = state.weights.shape
-    gradients, scratch = np.empty((targets, size)), np.zeros(size)
+    weights, gradients = state.weights, state.gradients
+    targets, length = weights.shape
+    zeros, product = np.zeros(weights.shape), np.empty((1, length + LANES))
     initial_norms, initial_cost, previous_cost = np.empty(targets), 0.0, 0.0
     for k in range(targets):
-        initial_cost += _evaluate(objective, k, scratch, gradients[k])
-        initial_norms[k] = _norm(gradients[k])
-        previous_cost += _evaluate(objective, k, state.weights[k], gradients[k])
+        initial_cost += _evaluate(objective, zeros, k, gradients, product)
+        initial_norms[k] = _norm(gradients, k)
+        previous_cost += _evaluate(objective, weights, k, gradients, product)
+    has_fixed_steps = not (optimizer.is_adam or optimizer.chooses_rate)
     for epoch in range(len(costs)):
         cost, is_small = 0.0, tol > 0
         for k in range(targets):
-            weights, gradient = state.weights[k], gradients[k]
-            if optimizer.rule == Rule.ADAM:
-                _adam_step(optimizer, state, k, gradient, done + epoch + 1)
-            elif optimizer.rule == Rule.FIXED_RATE:
-                _plain_step(weights, gradient, optimizer.rate)
+            if optimizer.is_adam:
+                _adam_step(optimizer, state, k, done + epoch + 1)
+            elif optimizer.chooses_rate:
+                _plain_step(state, k, _chosen_rate(objective, gradients, k, product))
             else:
-                _plain_step(weights, gradient, _chosen_rate(objective, gradient, scratch))
-            costs[epoch, k] = _evaluate(objective, k, weights, gradient)
+                _plain_step(state, k, optimizer.rate)
+            costs[epoch, k] = _evaluate(objective, weights, k, gradients, product)
             cost += costs[epoch, k]
-            is_small &= _norm(gradient) <= tol * initial_norms[k]
+            is_small = is_small and _norm(gradients, k) <= tol * initial_norms[k]
         # At a fixed rate the cost is convex in time: once it rises by more than rounding, it rises for ever.
-        rises = optimizer.rule == Rule.FIXED_RATE and cost > previous_cost + _MAX_RISE * initial_cost
+        rises = has_fixed_steps and cost > previous_cost + _MAX_RISE * initial_cost
         if rises or not np.isfinite(cost):
             return epoch + 1, Status.DIVERGED
         if is_small:
@@ -84,62 +86,92 @@ def run_epochs(
     return len(costs), Status.RUNNING
 
 
-@partial(helper, fastmath={"reassoc", "contract"})
-def _dot(a: np.ndarray, b: np.ndarray) -> float:
-    total = 0.0
-    for j in range(len(a)):
-        total += a[j] * b[j]
-    return total
+@inline
+def _dot(A: np.ndarray, i: int, B: np.ndarray, k: int, length: int) -> float:
+    total = splat(0.0)
+    for j in range(0, length, LANES):
+        total = simd.multiply_add(load(A, i, j), load(B, k, j), total)
+    return simd.total(total)
 
 
-@helper
-def _norm(a: np.ndarray) -> float:
-    return np.sqrt(_dot(a, a))
+@inline
+def _norm(A: np.ndarray, k: int) -> float:
+    return math.sqrt(_dot(A, k, A, k, A.shape[1]))
 
 
-@helper
-def _evaluate(objective: Objective, k: int, weights: np.ndarray, gradient: np.ndarray) -> float:
-    """Target k's cost; its gradient is written to `gradient`."""
-    mean_error = _dot(objective.x_mean, weights) - objective.y_mean[k]
-    variance = objective.yy[k]
-    for j in range(len(weights)):
-        centred = _dot(objective.xx[j], weights) - objective.yx[k, j]
-        variance += weights[j] * (centred - objective.yx[k, j])
-        gradient[j] = centred + mean_error * objective.x_mean[j]
+@inline
+def _multiply(xx: np.ndarray, vectors: np.ndarray, k: int, product: np.ndarray) -> None:
+    """product[0] = xx @ vectors[k], four rows at a time."""
+    for i in range(0, len(xx), 4):
+        first = second = third = fourth = splat(0.0)
+        for j in range(0, len(xx), LANES):
+            values = load(vectors, k, j)
+            first = simd.multiply_add(load(xx, i, j), values, first)
+            second = simd.multiply_add(load(xx, i + 1, j), values, second)
+            third = simd.multiply_add(load(xx, i + 2, j), values, third)
+            fourth = simd.multiply_add(load(xx, i + 3, j), values, fourth)
+        simd.store(product, 0, i, simd.four_totals(first, second, third, fourth))
+
+
+@inline
+def _evaluate(
+    objective: Objective, weights: np.ndarray, k: int, gradients: np.ndarray, product: np.ndarray
+) -> float:
+    """Return target k's cost, and write its gradient."""
+    length = weights.shape[1]
+    mean_error = _dot(objective.x_mean, 0, weights, k, length) - objective.y_mean[k]
+    _multiply(objective.xx, weights, k, product)
+    change = splat(0.0)
+    for j in range(0, length, LANES):
+        yx = load(objective.yx, k, j)
+        centred = load(product, 0, j) - yx
+        change = change + load(weights, k, j) * (centred - yx)
+        simd.store(gradients, k, j, centred + splat(mean_error) * load(objective.x_mean, 0, j))
+    variance = objective.yy[k] + simd.total(change)
     if variance < 0:  # rounding, at a nearly perfect fit
         variance = 0.0
     return (variance + mean_error**2) / 2
 
 
-@helper
-def _chosen_rate(objective: Objective, gradient: np.ndarray, product: np.ndarray) -> float:
+@inline
+def _chosen_rate(objective: Objective, gradients: np.ndarray, k: int, product: np.ndarray) -> float:
     """A step shorter than the exact line search's: the cost still falls, and the path does not zigzag."""
-    along_mean = _dot(objective.x_mean, gradient)
-    for j in range(len(gradient)):
-        product[j] = _dot(objective.xx[j], gradient) + along_mean * objective.x_mean[j]
-    squared_norm, curvature = _dot(gradient, gradient), _dot(gradient, product)
+    length = gradients.shape[1]
+    along_mean = splat(_dot(objective.x_mean, 0, gradients, k, length))
+    _multiply(objective.xx, gradients, k, product)
+    for j in range(0, length, LANES):
+        simd.store(product, 0, j, load(product, 0, j) + along_mean * load(objective.x_mean, 0, j))
+    squared_norm = _dot(gradients, k, gradients, k, length)
+    curvature = _dot(gradients, k, product, 0, length)
     if curvature <= _MIN_CURVATURE * squared_norm:
         return 0.0
     for_least_cost = squared_norm / curvature
-    for_least_gradient = curvature / _dot(product, product)
+    for_least_gradient = curvature / _dot(product, 0, product, 0, length)
     if 2 * for_least_gradient > for_least_cost:
         return for_least_gradient
     return for_least_cost - for_least_gradient / 2
 
 
-@helper
-def _plain_step(weights: np.ndarray, gradient: np.ndarray, rate: float) -> None:
-    for j in range(len(weights)):
-        weights[j] -= rate * gradient[j]
+@inline
+def _plain_step(state: State, k: int, rate: float) -> None:
+    for j in range(0, state.weights.shape[1], LANES):
+        step = splat(rate) * load(state.gradients, k, j)
+        simd.store(state.weights, k, j, load(state.weights, k, j) - step)
 
 
-@helper
-def _adam_step(optimizer: Optimizer, state: State, k: int, gradient: np.ndarray, epoch: int) -> None:
-    weights, mean, square = state.weights[k], state.mean_gradient[k], state.mean_square[k]
-    mean_bias, square_bias = 1 - _BETA1 ** float(epoch), 1 - _BETA2 ** float(epoch)
-    for j in range(len(weights)):
-        mean[j] = _BETA1 * mean[j] + (1 - _BETA1) * gradient[j]
-        square[j] = _BETA2 * square[j] + (1 - _BETA2) * gradient[j] ** 2
-        weights[j] -= (
-            optimizer.rate * (mean[j] / mean_bias) / (np.sqrt(square[j] / square_bias) + optimizer.epsilon)
-        )
+@inline
+def _adam_step(optimizer: Optimizer, state: State, k: int, epoch: int) -> None:
+    mean_bias, square_bias = splat(1 - _BETA1 ** float(epoch)), splat(1 - _BETA2 ** float(epoch))
+    for j in range(0, state.weights.shape[1], LANES):
+        gradient = load(state.gradients, k, j)
+        mean = _update_mean(state.mean_gradient, k, j, _BETA1, gradient) / mean_bias
+        square = _update_mean(state.mean_square, k, j, _BETA2, gradient * gradient) / square_bias
+        step = splat(optimizer.rate) * mean / (simd.sqrt(square) + splat(optimizer.epsilon))
+        simd.store(state.weights, k, j, load(state.weights, k, j) - step)
+
+
+@inline
+def _update_mean(means: np.ndarray, k: int, j: int, beta: float, values: simd.Vector) -> simd.Vector:
+    mean = splat(beta) * load(means, k, j) + splat(1 - beta) * values
+    simd.store(means, k, j, mean)
+    return mean
