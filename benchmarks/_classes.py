@@ -10,10 +10,11 @@ import json
 import runpy
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy.linalg import LinAlgError
 
@@ -46,17 +47,16 @@ SKIPS = {
 }
 
 
-def _version():
+def _version() -> str:
     """asv drops results from another version. Its own hash would miss a change of data or scoring."""
-    names = ("columns", "construction", "scoring", "ours", "synthetic*")
+    names = ("columns", "construction", "scoring", "ours", "synthetic/*")
     files = [file for name in names for file in sorted((PACKAGE / "catalog").glob(f"{name}.py"))]
-    sources = (
-        ast.unparse(ast.parse(file.read_bytes())) for file in [*files, PACKAGE / "bench" / "memory.py"]
-    )
+    files.append(PACKAGE / "bench" / "memory.py")
+    sources = (ast.unparse(ast.parse(file.read_bytes())) for file in files)  # without their comments
     return hashlib.sha256("".join([catalog.VERSION, *sources]).encode()).hexdigest()
 
 
-def _preload():
+def _preload() -> None:
     """Pay once, before asv forks a process for each value, for the imports and for starting numba."""
     for problem, method in {(key.problem, key.method) for key, reason in SKIPS.items() if not reason}:
         with suppress(Exception):  # the case's own setup reports it
@@ -65,7 +65,7 @@ def _preload():
 
 
 @cache
-def prepare(workload, method):
+def prepare(workload: Any, method: str) -> tuple[Callable[[], Any], float]:
     """asv repeats `setup` before every sample."""
     instance = workload.instance()
     call = catalog.bind(workload.problem, method, instance.inputs)
@@ -84,36 +84,35 @@ class _Problem:
     warmup_time = 0.01
     timeout = 180  # the first case to use a kernel compiles it
 
-    def setup(self, method, size, data=catalog.DEFAULT_DATA):
+    def setup(self, method: str, size: str, data: str = catalog.DEFAULT_DATA) -> None:
         key = Key(type(self).__name__, method, size, data)
         if reason := SKIPS.get(key, "this data has another size"):
             raise NotImplementedError(reason)
         workload = catalog.Workload(key.problem, *map(int, size.split("x")), data)
         self.call, self.digits = prepare(workload, method)
 
-    def time_call(self, *_):
+    def time_call(self, *_: str) -> None:
         self.call()
 
     # asv's own peakmem_ is that of the whole process, and would mostly weigh the interpreter and the data.
-    def track_peak_bytes(self, *_):
+    def track_peak_bytes(self, *_: str) -> int:
         return memory.peak_bytes(self.call)
 
-    def track_digits(self, *_):
+    def track_digits(self, *_: str) -> float:
         return round(self.digits, 1)
 
     track_peak_bytes.unit = "bytes"
     track_digits.unit = "digits"
 
 
-def classes(module, keys, param_names):
+def classes(module: str, keys: list[Key], param_names: tuple[str, ...]) -> dict[str, type]:
     """By problem. A parameter takes each value that it has in that problem's keys."""
 
-    def define(problem):
+    def define(problem: str) -> type:
         own = [key for key in keys if key.problem == problem]
         params = [list(dict.fromkeys(getattr(key, name) for key in own)) for name in param_names]
-        return type(
-            problem, (_Problem,), {"params": params, "param_names": param_names, "__module__": module}
-        )
+        attributes = {"params": params, "param_names": param_names, "__module__": module}
+        return type(problem, (_Problem,), attributes)
 
     return {problem: define(problem) for problem in {key.problem for key in keys}}
 

@@ -4,16 +4,17 @@ import argparse
 import signal
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NoReturn
 
-from fastreg.commands import bench, check, compile
-from fastreg.report import command as report
+from fastreg.commands import bench, check, compile, report
+
+MISTAKE = 2  # the exit status
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
+        self.exit(MISTAKE, f"{self.prog}: {message}; see {self.prog} --help\n")
 
 
 def _parser() -> Parser:
@@ -29,9 +30,8 @@ def _parser() -> Parser:
 
 
 def _interrupt(number: int, _frame: object) -> NoReturn:
-    signal.signal(
-        number, signal.SIG_IGN
-    )  # a closing terminal signals twice, which would cut the cleaning short
+    # A closing terminal signals twice, which would cut the cleaning short.
+    signal.signal(number, signal.SIG_IGN)
     raise KeyboardInterrupt
 
 
@@ -49,10 +49,10 @@ def _ending_cleanly() -> Iterator[None]:
 
 
 def _complain(message: object) -> None:
-    from fastreg.bench.text import printable
+    from fastreg.bench.text import printable, show
 
-    with suppress(OSError):  # the terminal may be gone
-        print(f"fastreg: {printable(' '.join(str(message).splitlines()))}", file=sys.stderr)
+    one_line = " ".join(str(message).splitlines())
+    show(f"fastreg: {printable(one_line)}", sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -64,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return args.run(args)
     except (ValueError, OSError) as error:
         _complain(error)
-        return 2
+        return MISTAKE
     except KeyboardInterrupt:
         _complain("interrupted")
         return bench.INTERRUPTED

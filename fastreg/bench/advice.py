@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from . import units
-from .ranking import CASE, DEFAULT_DIGITS, Contest, Problem, Sweep, contests, is_enough
-from .results import Result, Run
+from .ranking import DEFAULT_DIGITS, Contest, Problem, Sweep, contests, is_enough
+from .results import CASE, Result, Run
 
 NOISY_SPREAD = 0.1  # the distance between a timing's quartiles, as a share of its median
 BUSY_SHARE = 0.15  # of the cores
@@ -88,7 +88,7 @@ def advise(problem: Problem, contest: Contest, digits: float = DEFAULT_DIGITS) -
     """The fastest contender that keeps `digits` correct digits, and what else a reader must know of it."""
     if not contest.timed:
         return Advice("Nothing was timed here.")
-    if contest.first.kind == CASE:
+    if not contest.has_rivals:
         return _range_of_cases(contest)
     eligible = contest.eligible(digits)
     if not eligible:
@@ -138,7 +138,10 @@ def leaders(problem: Problem, sweep: Sweep) -> str:
     if not decided or decided[0].kind == CASE or len({result.method for result in sweep.results}) < 2:
         return ""
     changes = crossovers(sweep)
-    stretches = [f"{c.below} up to {sweep.axis.upper()} ≈ {float(f'{c.size:.2g}'):,.0f}" for c in changes]
+    stretches = []
+    for change in changes:
+        rough_size = float(f"{change.size:.2g}")
+        stretches.append(f"{change.below} up to {sweep.axis.upper()} ≈ {rough_size:,.0f}")
     last = f"then {changes[-1].above}" if changes else f"{decided[0].method}, throughout"
     opening = "Fastest" if decided[0].digits is None else f"Fastest with {DEFAULT_DIGITS} digits"
     return " ".join([f"{opening}: {units.joined(*stretches, last)}.", *flaws(problem, decided)])

@@ -68,13 +68,15 @@ class Benchmark:
     ) -> None:
         if not isinstance(name, str) or not name:
             raise TypeError(f"name must be some text, but is {name!r}")
-        self.name, self.inputs, self.answer, self.overwrites = name, inputs, answer, overwrites
+        self.name, self.inputs, self.answer, self.overwrites = str(name), inputs, answer, overwrites
         self.sizes = _checked_sizes({} if sizes is None else sizes)
         if not isinstance(contenders, Mapping) or not contenders:
             raise TypeError(f'contenders of {name} must be a dict of functions, such as {{"mine": my_sort}}')
         self.contenders = {str(label): function for label, function in contenders.items()}
         functions = {f"contender {label!r}": function for label, function in self.contenders.items()}
-        functions |= {"inputs": inputs} | ({} if answer is None else {"answer": answer})
+        functions["inputs"] = inputs
+        if answer is not None:
+            functions["answer"] = answer
         for role, function in functions.items():
             if not callable(function):
                 raise TypeError(f"{role} of {name} must be a function, but is {type(function).__name__}")
@@ -161,9 +163,11 @@ def _checked_sizes(sizes: Mapping[str, Iterable[Any]]) -> dict[str, list[Any]]:
 
 
 def label_of(value: Any) -> Any:
-    """A value of an axis as JSON can hold it, and the same in every process."""
-    if value is None or isinstance(value, bool | str):
+    """A value of an axis as JSON can hold it, the same in every process, and of no class of the suite's own."""
+    if value is None or isinstance(value, bool):
         return value
+    if isinstance(value, str):
+        return str(value)
     if isinstance(value, Integral):
         return int(value)
     if isinstance(value, float) and math.isfinite(value):

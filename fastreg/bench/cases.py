@@ -2,13 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import Any
 
-from fastreg.bench.results import UNNAMED_DATA, ProblemInfo
-
-SYNTHETIC = UNNAMED_DATA
-SIZE_AXES = ("n", "p")  # growth along these gets an exponent
+from fastreg.bench.results import BUILT_IN_KINDS, SIZE_AXES, UNNAMED_DATA, ProblemInfo, is_size
 
 
 class Absent(Exception):
@@ -26,20 +22,24 @@ class Workload:
     problem: str
     n: int | None
     p: int | None
-    data: str = SYNTHETIC
+    data: str = UNNAMED_DATA
     headline: bool = False
     parameters: tuple[tuple[str, Any], ...] = field(default=(), kw_only=True)  # the axes other than n and p
 
     @staticmethod
     def at(problem: str, point: Mapping[str, Any]) -> "Workload":
         """The workload at one point of a grid, given as a number or a label for each axis."""
-        sizes = {axis: int(point[axis]) for axis in SIZE_AXES if _is_size(point.get(axis))}
+        sizes = {axis: int(point[axis]) for axis in SIZE_AXES if is_size(point.get(axis))}
         others = tuple((axis, value) for axis, value in point.items() if axis not in sizes)
         return Workload(problem, sizes.get("n"), sizes.get("p"), parameters=others)
 
     @property
     def size(self) -> int:
         return (self.n or 1) * (self.p or 1)
+
+    def fits_within(self, other: "Workload") -> bool:
+        """Whether it is no larger along either axis."""
+        return (self.n or 1) <= (other.n or 1) and (self.p or 1) <= (other.p or 1)
 
     @property
     def ill_conditioned(self) -> bool:
@@ -50,10 +50,6 @@ class Workload:
     def input_bytes(self) -> int | None:
         """The size of the inputs, where it is known without making them."""
         return None
-
-
-def _is_size(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool) and 0 < int(value) < 2**63
 
 
 @dataclass(frozen=True)
@@ -73,7 +69,7 @@ class Case:
 
     @property
     def is_built_in(self) -> bool:
-        return self.kind in ("fastreg", "peer")
+        return self.kind in BUILT_IN_KINDS
 
 
 @dataclass

@@ -18,8 +18,12 @@ from .results import Result
 
 PACKAGES = (
     *("fastreg", "numpy", "scipy", "numba", "scikit-learn"),
-    *("statsmodels", "scikit-learn-intelex", "dask"),
+    *("statsmodels", "scikit-learn-intelex", "glum", "dask"),
+    *("pandas", "polars", "polars-ds", "polars-ols"),
 )
+MAX_READ_BYTES = 2**29
+ROW_LENGTH = 1024
+SQUARE_SIDE = 1200
 
 
 def core_numbers() -> list[int]:
@@ -64,11 +68,14 @@ def describe(threads: int) -> dict[str, Any]:
 
 def limits(threads: int) -> dict[str, float]:
     """The roofline's two ceilings, each the best of several tries."""
-    values = np.ones(min(2**26, psutil.virtual_memory().available // 32) // 1024 * 1024)
-    parts, tall, square = np.array_split(values, threads), values.reshape(-1, 1024), np.ones((1200, 1200))
+    read_bytes = min(MAX_READ_BYTES, psutil.virtual_memory().available // 4)
+    tall = np.ones((read_bytes // (8 * ROW_LENGTH), ROW_LENGTH))
+    values = tall.ravel()
+    parts = np.array_split(values, threads)
     with ThreadPoolExecutor(threads) as pool:
         reads = (lambda: list(pool.map(np.max, parts)), lambda: values @ values, lambda: tall @ tall[0])
         read = min(min(timeit.repeat(call, number=1, repeat=3)) for call in reads)
+    square = np.ones((SQUARE_SIDE, SQUARE_SIDE))
     other = square.copy()  # A @ A would be recognised as symmetric
     multiply = min(timeit.repeat(lambda: square @ other, number=1, repeat=6))
     return {"bytes_per_second": values.nbytes / read, "flops_per_second": 2 * len(square) ** 3 / multiply}
@@ -77,13 +84,9 @@ def limits(threads: int) -> dict[str, float]:
 def others_cpu_seconds() -> float:
     """Processor time used so far by everything but this process and the workers that it has ended."""
     spent = psutil.cpu_times()
-    return (
-        spent.user
-        + spent.system
-        + getattr(spent, "nice", 0)
-        + getattr(spent, "steal", 0)
-        - sum(os.times()[:4])
-    )
+    everyone = sum(getattr(spent, kind, 0) for kind in ("user", "system", "nice", "steal"))
+    own = os.times()
+    return everyone - (own.user + own.system + own.children_user + own.children_system)
 
 
 def noise(results: list[Result]) -> dict[str, float] | None:

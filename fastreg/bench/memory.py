@@ -6,10 +6,17 @@ import sys
 import tracemalloc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 # The kernel counts resident pages in batches, so smaller rises are noise.
 RESIDENT_RESOLUTION = 2**21
+RESET_PEAK = "5"  # what /proc/self/clear_refs takes for that
+
+
+@dataclass
+class Rise:
+    bytes: int = 0  # 0 where the system does not tell, or it is within the noise
 
 
 def _high_water() -> int:
@@ -17,19 +24,19 @@ def _high_water() -> int:
 
 
 @contextmanager
-def resident_rise() -> Iterator[list[int]]:
-    """Yields a list that afterwards holds the rise in peak resident memory, where Linux reports it."""
-    rise: list[int] = []
+def resident_rise() -> Iterator[Rise]:
+    """The rise in peak resident memory during the block, which is known once the block ends."""
+    rise = Rise()
     before = None
     if sys.platform == "linux":
         with suppress(AttributeError):  # glibc alone has it; without it, a call may reuse freed pages unseen
             ctypes.CDLL(None).malloc_trim(0)
         with suppress(OSError, IndexError):
-            Path("/proc/self/clear_refs").write_text("5")
+            Path("/proc/self/clear_refs").write_text(RESET_PEAK)
             before = _high_water()
     yield rise
     if before is not None and (grown := _high_water() - before) >= RESIDENT_RESOLUTION:
-        rise.append(grown)
+        rise.bytes = grown
 
 
 def peak_bytes(call: Callable[[], object]) -> int:
@@ -45,4 +52,4 @@ def peak_bytes(call: Callable[[], object]) -> int:
             traced = tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
-    return max([traced, *rise])
+    return max(traced, rise.bytes)

@@ -4,17 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from . import units
-from .results import STATUSES, THREAD_SWEEP, ContenderInfo, ProblemInfo, Result
+from .results import CASE, SIZE_AXES, STATUSES, THREAD_SWEEP, Axis, ContenderInfo, ProblemInfo, Result
 
 Item = TypeVar("Item")
-Axis = Literal["n", "p"]
-AXES: tuple[Axis, Axis] = ("n", "p")
 DEFAULT_DIGITS = 10
 DEFAULT_METHOD = "auto"
-CASE = "case"  # the kind of another project's benchmark that is no rival of those beside it
+WELL_ATTENDED = 0.7  # as a share of the contenders in a problem's fullest contest
 
 
 def grouped(items: Iterable[Item], key: Callable[[Item], Any]) -> dict[Any, list[Item]]:
@@ -38,6 +36,15 @@ class Contest:
     @property
     def first(self) -> Result:
         return self.results[0]
+
+    @property
+    def has_rivals(self) -> bool:
+        """False for cases that do different jobs."""
+        return self.first.kind != CASE
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.first.n or 0, self.first.p or 0
 
     @property
     def timed(self) -> list[Result]:
@@ -119,9 +126,7 @@ class Problem:
     def contests(self) -> list[Contest]:
         """Each kind of data in the order measured, from its smallest size to its largest."""
         variants = grouped(contests(self.results), lambda contest: units.variant(contest.first)).values()
-        return [
-            c for group in variants for c in sorted(group, key=lambda c: (c.first.n or 0, c.first.p or 0))
-        ]
+        return [contest for group in variants for contest in sorted(group, key=lambda each: each.size)]
 
     @cached_property
     def featured(self) -> Contest:
@@ -132,9 +137,9 @@ class Problem:
         def appeal(contest: Contest) -> tuple[int, ...]:
             first, timed = contest.first, contest.timed
             yours = sum(result.kind == "user" for result in timed)
-            well_attended = len(timed) > 0.7 * crowd
-            size = (first.n or 0, first.p or 0)
-            return (bool(timed), first.data == first_data, yours, bool(first.headline), well_attended, *size)
+            well_attended = len(timed) > WELL_ATTENDED * crowd
+            on_first_data = first.data == first_data
+            return (bool(timed), on_first_data, yours, bool(first.headline), well_attended, *contest.size)
 
         return max(self.contests, key=appeal)
 
@@ -143,13 +148,14 @@ class Problem:
         """For each kind of data, the longest sweep along each axis."""
         usable = (result for result in self.results if result.data != THREAD_SWEEP)
         variants = grouped(usable, units.variant).values()
-        return [sweep for group in variants for axis in AXES if (sweep := _longest_sweep(group, axis))]
+        return [sweep for group in variants for axis in SIZE_AXES if (sweep := _longest_sweep(group, axis))]
 
     @cached_property
     def main_sweeps(self) -> list[Sweep]:
         """For each axis, the first sweep with the three sizes that an exponent needs, or else the first."""
         by_axis = grouped(self.sweeps, lambda sweep: sweep.axis)
-        return [max(by_axis[axis], key=lambda sweep: sweep.length >= 3) for axis in AXES if axis in by_axis]
+        swept = [by_axis[axis] for axis in SIZE_AXES if axis in by_axis]
+        return [max(sweeps, key=lambda sweep: sweep.length >= 3) for sweeps in swept]
 
 
 def problems(results: Iterable[Result], infos: dict[str, ProblemInfo] | None = None) -> list[Problem]:

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import psutil
 
@@ -49,6 +49,12 @@ class Unsuitable(Failure):
 _FAILURES = {"failed": Failure, "absent": Missing, "unsuitable": Unsuitable}
 
 
+class Opened(NamedTuple):
+    case: Case
+    placement: Placement
+    scored: bool
+
+
 def lent_libraries() -> dict[str, str]:
     """Where our copies of the worker's libraries are. They are pure Python, so any interpreter can use them."""
     places = {}
@@ -60,9 +66,14 @@ def lent_libraries() -> dict[str, str]:
 
 
 def _relay(stream: IO[bytes], replies: "queue.SimpleQueue[Any]") -> None:
+    """Pass each reply on, and then None once the worker has ended."""
     with stream, suppress(EOFError, pickle.UnpicklingError):
         while True:
-            replies.put(pickle.load(stream))
+            try:
+                replies.put(pickle.load(stream))
+            except (ImportError, AttributeError) as error:
+                replies.put(("failed", f"sent an object of a class that only the suite knows: {error}"))
+                break
     replies.put(None)
 
 
@@ -74,7 +85,7 @@ class Worker:
     ) -> None:
         self.settings, self.environment, self.python = settings, environment, python
         self.process: subprocess.Popen[bytes] | None = None
-        self.opened: tuple[Case, Placement, bool] | None = None
+        self.opened: Opened | None = None
         self.load_failure: Failure | None = None
 
     def start(self, timeout: float = SET_UP_SECONDS) -> None:
@@ -132,12 +143,12 @@ class Worker:
 
     def open(self, case: Case, placement: Placement, scored: bool, timeout: float = SET_UP_SECONDS) -> None:
         """Set a case up for measuring, in place of the last."""
-        if self.opened == (case, placement, scored):
+        if self.opened == Opened(case, placement, scored):
             return
         with suppress(Failure):  # it is no fault of the new case
             self.close(timeout)
         self.ask("open", case, placement, scored, timeout=timeout)
-        self.opened = case, placement, scored
+        self.opened = Opened(case, placement, scored)
 
     def close(self, timeout: float = SET_UP_SECONDS) -> None:
         """Tear the open case down. A test's own assertions run now, and can fail."""

@@ -3,7 +3,8 @@
 import json
 import math
 from dataclasses import MISSING, dataclass, field, fields
-from typing import TYPE_CHECKING, Any, NamedTuple
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,6 +15,16 @@ THREAD_SWEEP = "thread sweep"
 UNNAMED_DATA = "synthetic"
 MAX_SECONDS = 1e9
 WRONG_BELOW = 6  # correct digits
+BUILT_IN_KINDS = ("fastreg", "peer")
+CASE = "case"  # the kind of another project's benchmark that is no rival of those beside it
+
+Axis = Literal["n", "p"]
+SIZE_AXES: tuple[Axis, Axis] = ("n", "p")  # growth along these gets an exponent
+
+
+def is_size(value: Any) -> bool:
+    """Whether it is a positive whole number that numpy can hold."""
+    return isinstance(value, Integral) and not isinstance(value, bool) and 0 < int(value) < 2**63
 
 
 @dataclass
@@ -49,9 +60,9 @@ class Result:
         if not isinstance(self.parameters or {}, dict):
             raise ValueError(f"a result has the parameters {self.parameters!r}, which are not named")
         sizes = [size for size in (self.n, self.p, self.threads, self.sample_count) if size is not None]
-        if not all(isinstance(size, int) and 0 < size < 2**63 for size in sizes):
+        if not all(map(is_size, sizes)):
             raise ValueError(f"a result has the size {self.n!r} x {self.p!r} on {self.threads!r} threads")
-        times = [self.seconds] * (self.status in ("ok", "wrong") or self.seconds is not None)
+        times = [self.seconds] if self.timed or self.seconds is not None else []
         for time in (*times, *(self.samples or ()), *(self.spread or ())):
             if not (isinstance(time, int | float) and 0 < time < MAX_SECONDS):
                 raise ValueError(f"a result has the time {time!r}")
@@ -152,6 +163,9 @@ class Run:
         if not isinstance(self.commit, str | None):
             raise ValueError(f"a run has the commit {self.commit!r}")
 
+    def exponents_of(self, problem: str) -> list[Complexity]:
+        return [row for row in self.complexity if row.problem == problem]
+
     def __repr__(self) -> str:
         from .terminal import describe
 
@@ -198,6 +212,7 @@ class Run:
 
 
 def _record(item: Any) -> dict[str, Any]:
+    """Its fields, without the optional ones that say nothing."""
     optional = {entry.name for entry in fields(item) if entry.default is not MISSING}
     return {
         name: value
@@ -207,6 +222,10 @@ def _record(item: Any) -> dict[str, Any]:
 
 
 def _build(kind: Any, record: dict[str, Any]) -> Any:
-    required = (entry for entry in fields(kind) if entry.default is entry.default_factory is MISSING)
-    known = {entry.name: record[entry.name] for entry in fields(kind) if entry.name in record}
-    return kind(**known | {entry.name: record[entry.name] for entry in required})
+    """Unknown keys are ignored, and a required one that is missing raises KeyError."""
+    values = {}
+    for entry in fields(kind):
+        is_required = entry.default is MISSING and entry.default_factory is MISSING
+        if is_required or entry.name in record:
+            values[entry.name] = record[entry.name]
+    return kind(**values)

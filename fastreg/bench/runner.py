@@ -1,112 +1,24 @@
-"""A whole run: start the workers, measure each workload in turn, and fit the exponents."""
+"""`fastreg bench` on a suite of the user's own."""
 
 import os
-import sys
-import tempfile
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from fastreg.bench import machine
 from fastreg.bench.benchmark import Benchmark
-from fastreg.bench.cases import Case, Listing, Workload
-from fastreg.bench.complexity import fit_all
+from fastreg.bench.cases import Case, Listing
 from fastreg.bench.git import current_commit
-from fastreg.bench.remote import Failure, Worker, lent_libraries
+from fastreg.bench.progress import Progress
+from fastreg.bench.ranking import grouped
+from fastreg.bench.remote import Failure
 from fastreg.bench.results import Result, Run
+from fastreg.bench.running import CHOSEN_TIMEOUT, checked_threads, listed, measuring, thread_variables
 from fastreg.bench.suites.finding import OBJECTS, find_suite
-from fastreg.bench.text import printable
-from fastreg.bench.timing import Effort, Step, Timer
-from fastreg.bench.worker.settings import Settings, SuiteSource
-
-EFFORTS = {
-    "quick": Effort(rounds=3, sample_seconds=0.001, case_seconds=0.02),
-    "default": Effort(rounds=5, sample_seconds=0.002, case_seconds=0.06),
-    "full": Effort(rounds=7, sample_seconds=0.003, case_seconds=0.15),
-}
-THOROUGH = Effort(rounds=9, sample_seconds=0.004, case_seconds=0.3)  # for sizes that the user chose
-CHOSEN_TIMEOUT = 60
-CLOSING_SECONDS = 5  # for a worker to tear down its fixtures or its cluster
-# OpenBLAS's idle threads spin for 2**this cycles. Its default, about 0.1 s, would have to be waited out
-# after every sample; a few milliseconds still keep them awake between back-to-back calls.
-SPIN_EXPONENT = "23"
-CLEAR_LINE = "\r\033[K"
-
-
-def listed(value: Any) -> list[Any]:
-    """None, one item or several, as a list."""
-    if value is None:
-        return []
-    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-
-
-def checked_threads(level: str, threads: int | None, timeout: float | None) -> int:
-    """Refuse a bad value of the options that every run has, and return the number of threads."""
-    if level not in EFFORTS:
-        raise ValueError(f"level {level!r} is unknown; choose one of: {', '.join(EFFORTS)}")
-    cores = machine.usable_cores()
-    if threads is not None and not (isinstance(threads, Integral) and 1 <= threads <= cores):
-        raise ValueError(
-            f"threads is {threads!r}; choose from 1 to {cores}, the usable cores of this machine"
-        )
-    if timeout is not None and not 0 < timeout < 1e6:
-        raise ValueError(f"timeout is {timeout!r}; give a positive number of seconds")
-    return int(threads or cores)
-
-
-def announced(steps: list[Step], progress: bool) -> Iterator[Step]:
-    """The steps, each after a line on standard error: one that a terminal rewrites, and a few in a log."""
-    start, problem = time.monotonic(), None
-    for index, step in enumerate(steps):
-        workload = step.cases[0].workload
-        line = printable(f"[{index + 1}/{len(steps)}, {time.monotonic() - start:.0f} s] {workload.problem}")
-        if progress and sys.stderr.isatty():
-            size = " x ".join(str(size) for size in (workload.n, workload.p) if size)
-            print(f"{CLEAR_LINE}{line} {size}", end="", file=sys.stderr, flush=True)
-        elif progress and (index % 10 == 0 or workload.problem != problem):
-            print(line, file=sys.stderr, flush=True)
-        problem = workload.problem
-        yield step
-
-
-@contextmanager
-def measuring(
-    run: Run, suite: SuiteSource, effort: Effort, timeout: float, environment: Mapping[str, str]
-) -> Iterator[Timer]:
-    """Yields the timer that fills `run`, and completes `run` afterwards. Ctrl-C only ends the block."""
-    # The workers see our modules, since a pickled function may come from any of them.
-    path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)
-    variables = {"OPENBLAS_THREAD_TIMEOUT": SPIN_EXPONENT, **os.environ, "PYTHONPATH": path, **environment}
-    start, others = time.monotonic(), machine.others_cpu_seconds()
-    with tempfile.TemporaryDirectory(prefix="fastreg-", ignore_cleanup_errors=True) as scratch:
-        settings = Settings(suite, scratch, lent_libraries())
-        timer = Timer(effort, timeout, lambda: Worker(settings, variables | {"TMPDIR": scratch}), run.results)
-        try:
-            yield timer
-            timer.stop_workers(CLOSING_SECONDS)
-        except KeyboardInterrupt:
-            run.interrupted = True
-        finally:
-            timer.stop_workers()
-    with suppress(
-        KeyboardInterrupt, OSError
-    ):  # nor may a second Ctrl-C or a closed terminal lose the results
-        elapsed = time.monotonic() - start
-        run.machine |= {
-            "run_seconds": round(elapsed),
-            "other_load": round(max(0, machine.others_cpu_seconds() - others) / elapsed, 2),
-            "noise": machine.noise(run.results),
-        }
-        run.compilation = list(timer.compilation.values())
-        run.complexity = fit_all(run.results, run.problems)
-        if sys.stderr.isatty():
-            print(CLEAR_LINE, end="", file=sys.stderr)
+from fastreg.bench.timing import EFFORTS, THOROUGH, Step
+from fastreg.bench.worker.settings import SuiteSource
 
 
 def _source(suite: Any) -> SuiteSource:
@@ -128,10 +40,11 @@ def _steps(cases: list[Case], problems: list[str], methods: list[str], threads: 
     ):
         if unknown := [name for name in asked if name not in known]:
             raise ValueError(f"the suite has no {kind} {unknown[0]!r}; choose one of: {', '.join(known)}")
-    by_workload: dict[Workload, list[Case]] = {}
-    for case in cases:
-        if (not problems or case.workload.problem in problems) and (not methods or case.method in methods):
-            by_workload.setdefault(case.workload, []).append(case)
+    if problems:
+        cases = [case for case in cases if case.workload.problem in problems]
+    if methods:
+        cases = [case for case in cases if case.method in methods]
+    by_workload = grouped(cases, lambda case: case.workload)
     return [Step(group, threads, workload.data) for workload, group in by_workload.items()]
 
 
@@ -142,10 +55,11 @@ def _left_out(listing: Listing) -> list[Result]:
         for name, error in listing.unloadable.items()
     ]
     note = "only time_ benchmarks are measured"
-    names = [name.rpartition(".") for name in listing.other_kinds]
-    return failed + [
-        Result(group or name, name, None, None, "skipped", None, None, note=note) for group, _, name in names
-    ]
+    skipped = []
+    for full_name in listing.other_kinds:
+        group, _, name = full_name.rpartition(".")
+        skipped.append(Result(group or name, name, None, None, "skipped", None, None, note=note))
+    return failed + skipped
 
 
 def run_suite(
@@ -163,7 +77,7 @@ def run_suite(
     suite: Benchmark objects, or the path of a file of them, of an asv suite or of pytest benchmarks.
     problems, methods: only the benchmarks, and the contenders, of these names; by default all.
     level: "quick" takes fewer samples than "default" and "full".
-    threads: the limit for BLAS, OpenMP and fastreg; by default all usable cores.
+    threads: the limit for BLAS, OpenMP, polars and fastreg; by default all usable cores.
     timeout: the seconds after which a call counts as hung; by default 60, or what an asv suite says.
 
     Ctrl-C ends the run early, and returns what was measured with `interrupted` set.
@@ -178,8 +92,8 @@ def run_suite(
     outcome = Run([], label=level, commit=current_commit(place if place.is_dir() else place.parent))
     outcome.suite = "Benchmark objects" if source.objects else str(suite)
     effort = EFFORTS[level] if level == "quick" else THOROUGH
-    environment = {"OMP_NUM_THREADS": str(limit)} if threads else {}
-    with measuring(outcome, source, effort, timeout or CHOSEN_TIMEOUT, environment) as timer:
+    lines, environment = Progress(progress), thread_variables(threads)
+    with measuring(outcome, source, effort, timeout or CHOSEN_TIMEOUT, environment, lines) as timer:
         try:
             listing: Listing = timer.worker().ask("listing")
             outcome.machine = timer.worker().ask("machine", limit, False)
@@ -188,7 +102,7 @@ def run_suite(
         cases = [replace(case, timeout=timeout) for case in listing.cases] if timeout else listing.cases
         steps = _steps(cases, listed(problems), listed(methods), limit)
         outcome.problems = listing.problems
-        for step in announced(steps, progress):
+        for step in lines.through(steps):
             timer.measure(step)
         if problems is None and methods is None:
             outcome.results += _left_out(listing)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import advice, units
-from .ranking import CASE, DEFAULT_DIGITS, Contest, Problem, grouped, is_enough
+from .ranking import DEFAULT_DIGITS, Contest, Problem, grouped, is_enough
 from .results import WRONG_BELOW, Complexity, Result
 from .text import Table
 
@@ -45,7 +45,7 @@ def _overview_row(problem: Problem) -> list[str]:
     if not eligible:
         return [*where, "none", "", "", "", ""]
     pick = eligible[0]
-    if pick.kind == CASE:
+    if not contest.has_rivals:
         times = dict.fromkeys(units.duration(result.time) for result in (pick, eligible[-1]))
         return [*where, "", " to ".join(times), "", "", ""]
     lead = f"{units.times(eligible[1].time / pick.time)} over {eligible[1].method}" if eligible[1:] else ""
@@ -111,7 +111,9 @@ def troubles(results: list[Result]) -> list[str]:
             line += f" at {shape}"
         if others:
             line += f" and {len(others)} more"
-        if cause := first.note or (first.status == "wrong" and f"fewer than {WRONG_BELOW} correct digits"):
-            line += f": {cause}"
+        if first.note:
+            line += f": {first.note}"
+        elif first.status == "wrong":
+            line += f": fewer than {WRONG_BELOW} correct digits"
         lines.append(line)
     return lines + sorted({r.note for r in results if r.note and r.note.startswith("absent")})

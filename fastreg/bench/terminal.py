@@ -6,7 +6,7 @@ from itertools import chain
 
 from . import advice, ranking, tables, text, units
 from .ranking import Contest, Problem
-from .results import Result, Run
+from .results import BUILT_IN_KINDS, Result, Run
 
 MAX_LINES = 57  # with the path of the report, the command ends in under 60
 MAX_RANKINGS = 4
@@ -75,10 +75,13 @@ def _answer(problem: Problem, contest: Contest) -> Block:
 
 def _growth(problem: Problem, run: Run) -> Block:
     """Who leads along each sweep, and the exponents of the user's own functions."""
-    leaders = ((sweep, advice.leaders(problem, sweep)) for sweep in problem.main_sweeps)
-    head = [f"{units.joined(f'Along {s.axis.upper()}', s.held)}. {said}" for s, said in leaders if said]
+    head = []
+    for sweep in problem.main_sweeps:
+        if leaders := advice.leaders(problem, sweep):
+            title = units.joined(f"Along {sweep.axis.upper()}", sweep.held)
+            head.append(f"{title}. {leaders}")
     yours = {result.method for result in problem.results if result.kind == "user"}
-    rows = [row for row in run.complexity if row.problem == problem.name and row.method in yours]
+    rows = [row for row in run.exponents_of(problem.name) if row.method in yours]
     return table_block(sentences(*head), tables.exponents(rows))
 
 
@@ -86,7 +89,7 @@ def _troubles(run: Run) -> Block:
     """Textbook methods and peers are expected to fail on hard data, so several of them share one line."""
 
     def is_expected(result: Result) -> bool:
-        built_in = result.kind in ("fastreg", "peer") and result.method != ranking.DEFAULT_METHOD
+        built_in = result.kind in BUILT_IN_KINDS and result.method != ranking.DEFAULT_METHOD
         return built_in and result.status == "failed"
 
     names = dict.fromkeys(result.method for result in run.results if is_expected(result))

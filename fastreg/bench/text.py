@@ -1,8 +1,10 @@
 """Plain text that is safe to print: names without control characters, and tables."""
 
 import io
+import os
+import sys
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from rich import box
 from rich.console import Console
@@ -10,6 +12,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 UNLIMITED_WIDTH = 10_000
+MAX_NAMED = 10
 
 
 class Table(NamedTuple):
@@ -23,6 +26,22 @@ class Table(NamedTuple):
 def printable(text: object) -> str:
     """The text with control characters spelled out, so that a name cannot command the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def show(text: object, stream: TextIO | None = None, end: str = "\n") -> None:
+    """Print at once. A closed pipe or terminal must cost the user neither the results nor the exit status."""
+    stream = stream or sys.stdout
+    try:
+        print(text, end=end, file=stream, flush=True)
+    except OSError:
+        # Python flushes once more at exit, and would fail there too.
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
+    return ", ".join(names[:MAX_NAMED]) + more
 
 
 def clipped(text: str, width: int) -> str:

@@ -10,22 +10,43 @@ from typing import Any
 import numpy as np
 
 from fastreg.bench.answers import Score
-from fastreg.bench.cases import Case
+from fastreg.bench.cases import Case, Workload
 from fastreg.bench.remote import SET_UP_SECONDS, Crash, Failure, Hang, Missing, Worker
 from fastreg.bench.results import WRONG_BELOW, Result
 from fastreg.bench.scoring import scored
+from fastreg.bench.units import rounded_down
+from fastreg.bench.worker.call import RESOLUTION
+from fastreg.bench.worker.compiling import Compilation
 from fastreg.bench.worker.measuring import FirstCall
 from fastreg.bench.worker.settings import Placement
 
 MAX_CRASHES = 3
+FAR_BEHIND = 2  # times the second best time
+# How many times `case_seconds` a contender may take, unless it is built in and far behind.
+CONTENDING_ALLOWANCE = 8
+# And any contender for its second sample, since one sample may have been a stall, and has no spread.
+SECOND_SAMPLE_ALLOWANCE = 20
 
 
 @dataclass(frozen=True)
 class Effort:
     rounds: int
+    rounds_if_behind: int  # for a built-in contender that is far behind the leaders
     sample_seconds: float  # short calls are repeated until a sample lasts this long
-    case_seconds: float  # a contender far behind the leader gets no more samples after this long
+    case_seconds: float  # a contender that is far behind gets no more samples after this long
+    first_call_seconds: float  # a longer first call counts as a sample, though it meets cold memory
     call_seconds: float = math.inf  # a size is skipped where a call of no declared cost would take longer
+
+
+EFFORTS = {
+    "quick": Effort(3, 3, sample_seconds=0.001, case_seconds=0.02, first_call_seconds=0.1),
+    "default": Effort(5, 3, sample_seconds=0.001, case_seconds=0.025, first_call_seconds=0.1),
+    "full": Effort(7, 7, sample_seconds=0.003, case_seconds=0.15, first_call_seconds=1),
+}
+# For the sweeps of a full run.
+BESIDE_HEADLINES = Effort(5, 3, sample_seconds=0.002, case_seconds=0.06, first_call_seconds=0.1)
+# For sizes that the user chose.
+THOROUGH = Effort(9, 9, sample_seconds=0.004, case_seconds=0.3, first_call_seconds=1)
 
 
 @dataclass(frozen=True)
@@ -36,6 +57,10 @@ class Step:
     threads: int
     data: str
 
+    @property
+    def workload(self) -> Workload:
+        return self.cases[0].workload
+
 
 @dataclass
 class Entry:
@@ -43,7 +68,9 @@ class Entry:
 
     case: Case
     result: Result
-    last: float = 0.0  # roughly how long a call takes
+    running: bool = False  # it has made its first call, and has not failed since
+    samples: list[float] = field(default_factory=list)
+    last: float = RESOLUTION  # roughly how long a call takes
 
 
 def _series(case: Case) -> tuple[Any, ...]:
@@ -81,20 +108,22 @@ class Timer:
             return "hung at a size no larger"
         if self.crashes[workload.problem, case.method] >= MAX_CRASHES:
             return f"crashed {MAX_CRASHES} times already"
-        if case.operations is not None:
-            return None
-        # With no declared cost, its own time at the nearest smaller size stands in.
+        if case.operations is None and (expected := self._expected_seconds(case)) > self.effort.call_seconds:
+            return f"would take about {expected:.2g} s, over the budget of {self.effort.call_seconds:g} s"
+        return None
+
+    def _expected_seconds(self, case: Case) -> float:
+        """The contender's own time at the nearest smaller size, scaled up."""
+        workload = case.workload
         smaller = [
-            (other.size, entry.result.time)
+            (entry.case.workload.size, entry.result.time)
             for entry in self.timed.get(_series(case), [])
-            if ((other := entry.case.workload).n or 1) <= (workload.n or 1)
-            and (other.p or 1) <= (workload.p or 1)
+            if entry.case.workload.fits_within(workload)
         ]
-        size, seconds = max(smaller, default=(1, 0.0))
-        expected, limit = seconds * workload.size / size, self.effort.call_seconds
-        return (
-            f"would take about {expected:.2g} s, over the budget of {limit:g} s" if expected > limit else None
-        )
+        if not smaller:
+            return 0.0
+        size, seconds = max(smaller)
+        return seconds * workload.size / size
 
     @contextmanager
     def _opened(self, entry: Entry) -> Iterator[Callable[..., Any]]:
@@ -111,17 +140,20 @@ class Timer:
             yield ask
         except Failure as failure:
             result.status = "skipped" if isinstance(failure, Missing) else "failed"
-            result.note, result.samples, result.digits = str(failure) or "absent", None, None
+            result.note, result.digits = str(failure) or "absent", None
+            entry.running, entry.samples = False, []
             if isinstance(failure, Hang):
                 self.hung_at[_series(case)] = case.workload.size
-            self.crashes[result.problem, result.method] += isinstance(failure, Crash)
+            if isinstance(failure, Crash):
+                self.crashes[result.problem, result.method] += 1
 
-    def _note_compilation(self, result: Result, first: FirstCall) -> None:
-        if first.compilation.waits:
-            blank = {"problem": result.problem, "method": result.method, "seconds": 0, "compiled": False}
-            record = self.compilation.setdefault((result.problem, result.method), blank)
-            record["seconds"] += sum(first.compilation.waits)
-            record["compiled"] |= bool(first.compilation.compiles)
+    def note_compilation(self, case: Case, compilation: Compilation) -> None:
+        if compilation.waits:
+            problem = case.workload.problem
+            blank = {"problem": problem, "method": case.method, "seconds": 0, "compiled": False}
+            record = self.compilation.setdefault((problem, case.method), blank)
+            record["seconds"] += sum(compilation.waits)
+            record["compiled"] |= bool(compilation.compiles)
 
     def _warm(self, entry: Entry) -> None:
         result = entry.result
@@ -129,23 +161,29 @@ class Timer:
             first: FirstCall = ask("warm", entry.case.interpreted)
             self.worker(entry.case.function).close()
             _fold_in(result, first.score)
-            self._note_compilation(result, first)
+            self.note_compilation(entry.case, first.compilation)
             result.condition, result.input_bytes = first.condition, first.input_bytes or None
             result.peak_bytes, result.operations = first.peak_bytes, entry.case.operations
-            entry.last, result.samples = first.seconds or 1e-9, []
-            if entry.last > max(self.effort.case_seconds, 0.1):  # too long for cold caches to matter
-                result.samples.append(entry.last)
+            entry.running = True
+            if first.seconds:
+                entry.last = first.seconds
+                if first.seconds > self.effort.first_call_seconds:
+                    entry.samples.append(first.seconds)
 
     def _deserves_sample(self, entry: Entry, entries: list[Entry]) -> bool:
-        samples = entry.result.samples
-        if not samples:
-            return samples is not None
-        rivals = [min(e.result.samples) for e in entries if e.result.samples and not _is_wrong(e.result)]
-        runner_up = sorted([*rivals, math.inf, math.inf])[1]
-        shares = 8 if entry.last < 2 * runner_up or not entry.case.is_built_in else 1
-        if len(samples) == 1:  # one sample may have been a stall, and has no spread
-            shares = 20
-        return sum(samples) + entry.last <= shares * self.effort.case_seconds
+        if not entry.running:
+            return False
+        if not entry.samples:
+            return True
+        if len(entry.samples) == 1:
+            allowance = SECOND_SAMPLE_ALLOWANCE
+        elif not (entry.case.is_built_in and _is_far_behind(entry, entries)):
+            allowance = CONTENDING_ALLOWANCE
+        elif len(entry.samples) < self.effort.rounds_if_behind:
+            allowance = 1
+        else:
+            return False
+        return sum(entry.samples) + entry.last <= allowance * self.effort.case_seconds
 
     def _take_turns(self, entries: list[Entry]) -> None:
         for turn in range(self.effort.rounds):
@@ -154,7 +192,7 @@ class Timer:
                 if self._deserves_sample(entry, entries):
                     with self._opened(entry) as ask:
                         entry.last, score = ask("sample", self.effort.sample_seconds, entry.last)
-                        entry.result.samples = [*(entry.result.samples or ()), entry.last]
+                        entry.samples.append(entry.last)
                         _fold_in(entry.result, score)
 
     def measure(self, step: Step) -> None:
@@ -169,10 +207,10 @@ class Timer:
             self._take_turns(entries)
         finally:
             for entry in entries:
-                if entry.result.samples:
-                    _conclude(entry.result)
+                if entry.samples:
+                    _conclude(entry.result, entry.samples)
                     self.timed.setdefault(_series(entry.case), []).append(entry)
-                if entry.result.samples or entry.result.note:
+                if entry.samples or entry.result.note:
                     self.results.append(entry.result)
 
 
@@ -188,6 +226,11 @@ def _is_wrong(result: Result) -> bool:
     return result.digits is not None and result.digits < WRONG_BELOW
 
 
+def _is_far_behind(entry: Entry, entries: list[Entry]) -> bool:
+    best_times = sorted(min(each.samples) for each in entries if each.samples and not _is_wrong(each.result))
+    return len(best_times) > 1 and entry.last >= FAR_BEHIND * best_times[1]
+
+
 def _fold_in(result: Result, score: Score) -> None:
     """The worst answer counts."""
     score = scored(score)
@@ -196,11 +239,10 @@ def _fold_in(result: Result, score: Score) -> None:
         result.digits = score.digits if result.digits is None else min(score.digits, result.digits)
 
 
-def _conclude(result: Result) -> None:
-    samples = result.samples or []
+def _conclude(result: Result, samples: list[float]) -> None:
     low, result.seconds, high = (float(f"{q:.5g}") for q in np.quantile(samples, [0.25, 0.5, 0.75]))
     result.samples = [float(f"{sample:.4g}") for sample in samples]
     result.spread = [low, high] if len(samples) > 1 else None
     if result.digits is not None:
-        result.digits = int(result.digits * 100 + 1e-6) / 100
+        result.digits = rounded_down(result.digits, places=2)
     result.status = "wrong" if _is_wrong(result) else "ok"

@@ -30,12 +30,18 @@ def times(ratio: float | None) -> str:
         return NOTHING
     if ratio < 0.1:
         return f"{ratio:.2g}×"
-    return f"{ratio:.2f}×" if ratio < 2 else f"{ratio:.1f}×" if ratio < 10 else f"{ratio:,.0f}×"
+    decimals = 2 if ratio < 2 else 1 if ratio < 10 else 0
+    return f"{ratio:,.{decimals}f}×"
+
+
+def rounded_down(count: float, places: int) -> float:
+    """So that a wrong answer never shows as 6.0 digits."""
+    nudge = 1e-6  # 8.2 * 100 is a little under 820
+    return int(count * 10**places + nudge) / 10**places
 
 
 def digits(count: float | None) -> str:
-    # Rounded down, so that a wrong answer never shows as 6.0.
-    return NOTHING if count is None else f"{int(count * 10 + 1e-6) / 10:.1f}"
+    return NOTHING if count is None else f"{rounded_down(count, places=1):.1f}"
 
 
 def exponent(value: float | None, interval: list[float] | None) -> str:

@@ -1,6 +1,5 @@
 """Who competes on a workload, whether the budget allows it, and the call that is timed."""
 
-import importlib
 import importlib.util
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
 
 # Operations and bytes a second on a modest machine. They decide only what is skipped, and are fixed so
 # that every machine and commit skips the same cases.
-RATES = {"python": 1.5e7, "loops": 2e9, "numpy": 1e9, "lapack": 1.5e10, "blas": 5e10, "simd": 8e10}
+RATES = {"python": 6e6, "loops": 2e9, "numpy": 1e9, "lapack": 1.5e10, "blas": 5e10, "simd": 8e10}
 COPY_RATE = 2e9
 
 
@@ -46,7 +45,7 @@ class Contender:
 
 
 def case_of(workload: Workload, contender: Contender) -> Case:
-    tags = [workload.data.replace(" ", "-")] * (workload.data != CORRELATED)
+    tags = [] if workload.data == CORRELATED else [workload.data.replace(" ", "-")]
     tags += [f"{name}={value}" for name, value in workload.parameters]
     cost = contender.cost
     return Case(
@@ -109,7 +108,7 @@ def cases(
         for problem in problems
         for workload in workloads(problem, level)
         for contender in contenders(problem)
-        if not workload.only or contender.name in workload.only
+        if workload.admits(contender.name)
     ]
 
 

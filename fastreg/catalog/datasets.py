@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from . import construction, exact, synthetic
+from . import construction, exact
 from .columns import CORRELATED
 from .scoring import Instance, coefficient_instance, column_norms, fitted_instance, value_instance
+from .synthetic import fits
 
 FLOAT32, RANK_DEFICIENT = "float32", "rank-deficient"
 CONDITIONED = {f"condition 1e{power}": 10.0**power for power in range(12)}
@@ -19,15 +20,16 @@ TARGETS = 8
 
 def regression_instance(*inputs: np.ndarray) -> Instance:
     """For X, y and, optionally, weights."""
-    X, *rest = (np.asarray(array, float) for array in inputs)
-    solution = exact.solve(X, *rest)
-    if len(solution.basis.kept) == X.shape[1]:
-        return coefficient_instance(
-            inputs, solution.coefficients, solution.basis.norms, solution.basis.condition
-        )
+    X, y, *rest = (np.asarray(array, float) for array in inputs)
+    weights = rest[0] if rest else None
+    solution = exact.solve(X, y, weights)
+    basis = solution.basis
+    if len(basis.kept) == X.shape[1]:
+        return coefficient_instance(inputs, solution.coefficients, basis.norms, basis.condition)
     # A row of zero weight has no say in the fit, so its fitted value is open too.
-    weighted = rest[1] @ X if rest[1:] and rest[1].ndim == 2 else X[rest[1] > 0] if rest[1:] else X
-    return fitted_instance(inputs, solution.coefficients, weighted)
+    if weights is not None:
+        X = weights @ X if weights.ndim == 2 else X[weights > 0]
+    return fitted_instance(inputs, solution.coefficients, X)
 
 
 def training_mse_instance(X: np.ndarray, y: np.ndarray) -> Instance:
@@ -51,7 +53,7 @@ def conditioned(n: int, p: int, condition: float) -> tuple[np.ndarray, np.ndarra
 
 
 def _rearranged(change: Callable[[np.ndarray], Any], n: int, p: int) -> Instance:
-    instance = synthetic.ols(n, p, CORRELATED)
+    instance = fits.ols(n, p, CORRELATED)
     X, y = instance.inputs
     return replace(instance, inputs=(change(X), y))
 

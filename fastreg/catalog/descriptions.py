@@ -9,7 +9,7 @@ from fastreg.catalog.columns import CORRELATED, INDEPENDENT, ONE_HOT
 from fastreg.catalog.datasets import CONDITIONED, FLOAT32, LAYOUTS, RANK_DEFICIENT
 from fastreg.catalog.problems import PROBLEMS
 from fastreg.catalog.real_tables import REAL
-from fastreg.catalog.synthetic_many import OUTLIER, SHUFFLED, TIMESTAMPS
+from fastreg.catalog.synthetic.many import OUTLIER, SHUFFLED, TIMESTAMPS
 
 AUTO = "fastreg's default, which chooses its route from the data."
 DATA = {

@@ -11,6 +11,7 @@ RANK_TOLERANCE = 1e-12
 SLICE_BITS = 20
 BLOCK_ROWS = 2**13
 SLICES = 8
+MAX_CORRECTIONS = 30
 BITS = SLICES * SLICE_BITS  # kept of each entry, below its column's largest
 MAX_COLUMNS = 2000  # the Gram matrix holds a Python integer for each pair
 
@@ -139,7 +140,7 @@ def solve(X: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None) -> So
     norms = np.sqrt((G.diagonal() / one**2).astype(float))[:, None]
 
     b = np.zeros(c.shape, object)  # times 2**BITS
-    for _ in range(30 if rank else 0):
+    for _ in range(MAX_CORRECTIONS if rank else 0):
         residual = ((c * one - G @ b) / one**2).astype(float)
         step = scipy.linalg.cho_solve((basis.R, False), residual / norms) / norms
         b = b + _integers(step)

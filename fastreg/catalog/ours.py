@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from .synthetic import EPOCHS, LEARNING_RATE
-from .synthetic_features import CUTOFFS
-from .synthetic_inference import LAGS
+from .synthetic.features import CUTOFFS
+from .synthetic.fits import EPOCHS, LEARNING_RATE
+from .synthetic.inference import LAGS
 
 Call = Callable[..., Any]
 CHUNK_ROWS = 100_000
@@ -42,7 +42,7 @@ def many(name: str, method: str) -> Call:
 
 
 def sparse(method: str) -> Call:
-    public("ridge")  # sparse X has no name of its own to look for, and is as old as this one
+    public("ridge")  # no name shows that a revision takes a sparse X, but ridge came with that
     return function("ols", method)
 
 
@@ -115,6 +115,6 @@ def descent(method: str) -> Call:
     return lambda X, y: make().fit(X, y).coef_
 
 
-def feature_map(name: str, method: str, *, pieces: bool = False) -> Call:
-    make = partial(public(f"features.{name}"), *[CUTOFFS] * pieces)
-    return lambda X: make().fit_transform(X)
+def feature_map(name: str, method: str, *, has_cutoffs: bool = False) -> Call:
+    make, arguments = public(f"features.{name}"), [CUTOFFS] if has_cutoffs else []
+    return lambda X: make(*arguments).fit_transform(X)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from . import cluster, datasets, ours, synthetic, synthetic_features, synthetic_inference, synthetic_many
+from . import cluster, datasets, ours, synthetic
 from .peers import errors, features, generalised, many, ordinary, ridge
 from .peers.base import COPY, Peer, cost, unchanged
 from .scoring import Instance
@@ -33,10 +33,10 @@ class Problem:
     registry: str | None = None  # whose textbook methods take part; None leaves `auto` alone
     cost: dict[str, Any] | None = None  # of `auto`, where the registry does not give it
     longest: int = MILLION  # the end of the sweep in N
-    widest: int = 0  # the end of the sweep in P; 0 for no sweep
+    widest: int = 0  # the end of the sweep in P, if there is one
     columns: int = 8  # P during the sweep in N
     dense: bool = False  # takes an N x N matrix
-    sparse: bool = False  # X is
+    sparse: bool = False  # takes a sparse X
     supplied: Callable[..., Instance] | None = None  # scores the user's own arrays
     prepare: Callable[..., tuple[Any, ...]] = unchanged  # untimed: inputs -> arguments
     needs: str = "numpy"
@@ -45,8 +45,8 @@ class Problem:
 
     def input_bytes(self, n: int, p: int) -> int:
         if self.sparse:  # a value and an index for each entry, and y and an offset for each row
-            return 12 * n * (min(p, synthetic.CATEGORIES) + 1)
-        return 8 * n * (p + 1 + n * self.dense)
+            return 12 * n * (min(p, synthetic.fits.CATEGORIES) + 1)
+        return 8 * n * (p + 1 + (n if self.dense else 0))
 
 
 KERNEL = cost("simd", 1)
@@ -75,12 +75,12 @@ def _covariance(
 
 
 def _standard_errors(title: str, form: bool | str) -> Problem:
-    lags = f", lags={synthetic_inference.LAGS}" if form == "HAC" else ""
+    lags = f", lags={synthetic.inference.LAGS}" if form == "HAC" else ""
     arguments, keywords = ("X, y, clusters", ", clusters=clusters") if form == "cluster" else ("X, y", "")
     return Problem(
         f"OLS with {title} standard errors",
         arguments,
-        partial(synthetic_inference.standard_errors, form),
+        partial(synthetic.inference.standard_errors, form),
         partial(ours.standard_errors, form),
         errors.STANDARD_ERRORS[form],
         cost=TWO_PASSES,
@@ -89,13 +89,14 @@ def _standard_errors(title: str, form: bool | str) -> Problem:
     )
 
 
-def _feature_map(name: str, make: Maker, peers: dict[str, Peer], cost: dict[str, Any] = COPY) -> Problem:
-    has_cutoffs = peers in features.PIECES
+def _feature_map(
+    name: str, make: Maker, peers: dict[str, Peer], cost: dict[str, Any] = COPY, has_cutoffs: bool = False
+) -> Problem:
     return Problem(
         f"{name}.fit_transform",
         "X",
         make,
-        partial(ours.feature_map, name, pieces=has_cutoffs),
+        partial(ours.feature_map, name, has_cutoffs=has_cutoffs),
         peers,
         cost=cost,
         longest=100_000,
@@ -104,14 +105,15 @@ def _feature_map(name: str, make: Maker, peers: dict[str, Peer], cost: dict[str,
 
 
 def _pieces(name: str, degree: int) -> Problem:
-    return _feature_map(name, partial(synthetic_features.pieces, degree), features.PIECES[degree])
+    make = partial(synthetic.features.pieces, degree)
+    return _feature_map(name, make, features.PIECES[degree], has_cutoffs=True)
 
 
 PROBLEMS = {
     "ols": Problem(
         "Ordinary least squares",
         "X, y",
-        synthetic.ols,
+        synthetic.fits.ols,
         partial(ours.function, "ols"),
         ordinary.OLS,
         registry="ols",
@@ -122,7 +124,7 @@ PROBLEMS = {
     "gls": Problem(
         "GLS, weight vector",
         "X, y, weights",
-        synthetic.weight_vector,
+        synthetic.fits.weight_vector,
         partial(ours.function, "gls"),
         generalised.WEIGHT_VECTOR,
         registry="gls",
@@ -133,7 +135,7 @@ PROBLEMS = {
     "mse": Problem(
         "Mean squared error",
         "y, y_hat",
-        synthetic.mse,
+        synthetic.fits.mse,
         partial(ours.function, "mse"),
         ordinary.MSE,
         registry="mse",
@@ -144,7 +146,7 @@ PROBLEMS = {
     "training_mse": Problem(
         "MSE of the OLS fit",
         "X, y",
-        synthetic.training_mse,
+        synthetic.fits.training_mse,
         partial(ours.function, "training_mse"),
         ordinary.TRAINING_MSE,
         registry="training_mse",
@@ -154,7 +156,7 @@ PROBLEMS = {
     "gls_dense": Problem(
         "GLS, dense weight matrix",
         "X, y, weights",
-        synthetic.dense_weights,
+        synthetic.fits.dense_weights,
         partial(ours.function, "gls"),
         generalised.DENSE_WEIGHTS,
         registry="gls",
@@ -166,7 +168,7 @@ PROBLEMS = {
     "gls_sparse": Problem(
         "GLS, tridiagonal sparse weight matrix",
         "X, y, weights",
-        synthetic.sparse_weights,
+        synthetic.fits.sparse_weights,
         partial(ours.function, "gls"),
         generalised.SPARSE_WEIGHTS,
         cost=TWO_PASSES,
@@ -175,19 +177,21 @@ PROBLEMS = {
     "gls_covariance": _covariance(
         "dense covariance",
         None,
-        synthetic.dense_covariance,
+        synthetic.fits.dense_covariance,
         generalised.DENSE_COVARIANCE,
         cost("blas", 1 / 3, n=3, p=0, copies=1),
         longest=3000,
         dense=True,
     ),
-    "gls_ar": _covariance("AR(1) errors", "AR", synthetic.autoregressive, generalised.AUTOREGRESSIVE),
-    "gls_banded": _covariance("5 bands", "Banded", synthetic.banded, generalised.BANDED),
-    "gls_blocks": _covariance("blocks of about 10", "BlockDiagonal", synthetic.blocks, generalised.BLOCKS),
+    "gls_ar": _covariance("AR(1) errors", "AR", synthetic.fits.autoregressive, generalised.AUTOREGRESSIVE),
+    "gls_banded": _covariance("5 bands", "Banded", synthetic.fits.banded, generalised.BANDED),
+    "gls_blocks": _covariance(
+        "blocks of about 10", "BlockDiagonal", synthetic.fits.blocks, generalised.BLOCKS
+    ),
     "gls_toeplitz": _covariance(
         "Toeplitz covariance",
         "Toeplitz",
-        synthetic.toeplitz,
+        synthetic.fits.toeplitz,
         generalised.TOEPLITZ,
         cost("simd", 2, n=2, p=0, copies=8),
         longest=30_000,
@@ -195,7 +199,7 @@ PROBLEMS = {
     "fit": Problem(
         "OLS().fit",
         "X, y",
-        synthetic.with_intercept,
+        synthetic.fits.with_intercept,
         lambda _: ours.fitted(ours.public("OLS")),
         ordinary.FIT,
         estimator=EstimatorUse(intercept=True),
@@ -205,7 +209,7 @@ PROBLEMS = {
     "predict": Problem(
         "OLS().predict",
         "X, coefficients, intercept",
-        synthetic.prediction,
+        synthetic.fits.prediction,
         lambda _: ours.predicting(ours.public("OLS")),
         ordinary.PREDICT,
         cost=cost("blas", 2, p=1),
@@ -219,7 +223,7 @@ PROBLEMS = {
     "ridge": Problem(
         "Ridge regression",
         "X, y, alpha",
-        synthetic.ridge,
+        synthetic.fits.ridge,
         partial(ours.function, "ridge"),
         ridge.RIDGE,
         registry="ridge",
@@ -228,7 +232,7 @@ PROBLEMS = {
     "ridge_fit": Problem(
         "Ridge(alpha).fit",
         "X, y, alpha",
-        synthetic.ridge_with_intercept,
+        synthetic.fits.ridge_with_intercept,
         lambda _: ours.fitted(ours.public("Ridge")),
         ridge.FIT,
         cost=KERNEL,
@@ -236,9 +240,9 @@ PROBLEMS = {
         call="fastreg.Ridge(alpha).fit(X, y)",
     ),
     "ridge_cv": Problem(
-        f"RidgeCV.fit, leave-one-out over {len(synthetic_inference.ALPHAS)} alphas",
+        f"RidgeCV.fit, leave-one-out over {len(synthetic.inference.ALPHAS)} alphas",
         "X, y, alphas",
-        synthetic_inference.ridge_cv,
+        synthetic.inference.ridge_cv,
         lambda _: ours.cross_validated(ours.public("RidgeCV")),
         ridge.CROSS_VALIDATED,
         cost=cost("simd", 10),
@@ -246,9 +250,9 @@ PROBLEMS = {
         call="fastreg.RidgeCV(alphas).fit(X, y)",
     ),
     "ols_sparse": Problem(
-        f"OLS on {synthetic.CATEGORIES} one-hot categories in a sparse X",
+        f"OLS on {synthetic.fits.CATEGORIES} one-hot categories in a sparse X",
         "X, y",
-        synthetic.sparse,
+        synthetic.fits.sparse,
         ours.sparse,
         ordinary.SPARSE,
         cost=cost("loops", 200, p=0),
@@ -260,7 +264,7 @@ PROBLEMS = {
     "ols_by": Problem(
         "A fit for each group",
         "X, y, groups",
-        synthetic_many.grouped,
+        synthetic.many.grouped,
         partial(ours.many, "ols_by"),
         many.GROUPED,
         registry="ols_by",
@@ -270,7 +274,7 @@ PROBLEMS = {
     "rolling_ols": Problem(
         "A fit for each rolling window",
         "X, y, window",
-        synthetic_many.rolling,
+        synthetic.many.rolling,
         partial(ours.many, "rolling_ols"),
         many.ROLLING,
         registry="rolling_ols",
@@ -278,19 +282,19 @@ PROBLEMS = {
         columns=5,
     ),
     "descent": Problem(
-        f"{synthetic.EPOCHS} epochs of gradient descent",
+        f"{synthetic.fits.EPOCHS} epochs of gradient descent",
         "X, y",
-        synthetic.descent,
+        synthetic.fits.descent,
         ours.descent,
         ordinary.DESCENT,
         cost=KERNEL,
         longest=100_000,
         call="fastreg.GradientDescent(...).fit(X, y)",
     ),
-    "normalize": _feature_map("MeanNormalizer", synthetic_features.normalized, features.NORMALIZE),
-    "intercept": _feature_map("Intercept", synthetic_features.with_ones, features.INTERCEPT),
+    "normalize": _feature_map("MeanNormalizer", synthetic.features.normalized, features.NORMALIZE),
+    "intercept": _feature_map("Intercept", synthetic.features.with_ones, features.INTERCEPT),
     "quadratic": _feature_map(
-        "Quadratic", synthetic_features.products, features.QUADRATIC, cost("numpy", 0.5, copies=5)
+        "Quadratic", synthetic.features.products, features.QUADRATIC, cost("numpy", 0.5, copies=5)
     ),
     "step": _pieces("Step", 0),
     "piecewise_linear": _pieces("PiecewiseLinear", 1),
@@ -298,7 +302,7 @@ PROBLEMS = {
     "stream": Problem(
         f"partial_fit on chunks of {ours.CHUNK_ROWS:,} rows",
         "X, y",
-        synthetic.with_intercept,
+        synthetic.fits.with_intercept,
         ours.stream,
         ordinary.STREAM,
         cost=KERNEL,
@@ -308,7 +312,7 @@ PROBLEMS = {
     "dask": Problem(
         f"OLS on Dask, {cluster.CHUNKS} chunks on {cluster.WORKERS} workers",
         "X, y",
-        synthetic.ols,
+        synthetic.fits.ols,
         partial(ours.function, "ols"),
         ordinary.DASK,
         cost=KERNEL,

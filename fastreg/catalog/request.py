@@ -8,7 +8,7 @@ import cloudpickle
 import numpy as np
 
 from fastreg.bench.functions import parse
-from fastreg.bench.runner import listed
+from fastreg.bench.running import listed
 from fastreg.catalog.cases import Contender, contenders
 from fastreg.catalog.problems import PROBLEMS
 from fastreg.catalog.sizes import shapes
@@ -35,6 +35,14 @@ def choose_problems(asked: list[str], methods: list[str], *, own: bool, brief: b
     return problems
 
 
+def _unused_name(stem: str, taken: set[str]) -> str:
+    name, number = stem, 1
+    while name in taken:
+        number += 1
+        name = f"{stem} ({number})"
+    return name
+
+
 def own_contenders(functions: Functions | None, problems: list[str]) -> list[Contender]:
     """Each of the user's functions under a name of its own, in a form that a worker can load."""
     taken = {entry.name for problem in problems for entry in contenders(problem)}
@@ -52,9 +60,7 @@ def own_contenders(functions: Functions | None, problems: list[str]) -> list[Con
                 raise ValueError(f"functions: {stem} cannot be sent to a worker process: {error}") from error
         else:
             raise TypeError(f"functions holds {type(function).__name__}; give callables or 'file.py:name'")
-        name = stem = str(label or stem)
-        for number in range(2, len(taken) + 3):
-            name = f"{stem} ({number})" if name in taken else name
+        name = _unused_name(str(label or stem), taken)
         taken.add(name)
         found.append(Contender(name, "user", function=source))
     return found
@@ -62,10 +68,25 @@ def own_contenders(functions: Functions | None, problems: list[str]) -> list[Con
 
 def sized(problem: str, sizes: Any) -> list[Workload]:
     one_pair = isinstance(sizes, tuple) and len(sizes) == 2 and isinstance(sizes[0], Integral)
-    found = {
-        shape for size in ([sizes] if one_pair else listed(sizes)) for shape in shapes(size, problem == "mse")
-    }
+    asked = [sizes] if one_pair else listed(sizes)
+    found = {shape for size in asked for shape in shapes(size, one_column=problem == "mse")}
     return [Workload(problem, n, p) for n, p in sorted(found, key=lambda shape: (shape[0] * shape[1], shape))]
+
+
+def _checked_array(name: str, value: Any, problem: str) -> np.ndarray:
+    array = np.asarray(value)
+    try:
+        array = array.astype(float) if array.dtype.kind in "Ob" else array
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"data: {name} must hold real numbers ({error})") from error
+    dimensions = (2,) if name == "X" else (1, 2)
+    if array.dtype.kind not in "fiu" or not array.size or array.ndim not in dimensions:
+        raise ValueError(
+            f"data: {name} has shape {array.shape} and type {array.dtype}, which {problem} cannot take"
+        )
+    if np.ma.is_masked(value) or not np.isfinite(array).all():
+        raise ValueError(f"data: {name} holds NaN, infinity or masked values; drop or fill those rows")
+    return array
 
 
 def supplied(problem: str, data: Sequence[Any], label: str) -> Workload:
@@ -77,24 +98,7 @@ def supplied(problem: str, data: Sequence[Any], label: str) -> Workload:
     names = definition.arguments.split(", ")
     if not isinstance(data, tuple | list) or len(data) != len(names):
         raise ValueError(f"data for {problem} must be the tuple ({definition.arguments})")
-    arrays = []
-    for name, value in zip(names, data, strict=True):
-        array = np.asarray(value)
-        try:
-            array = array.astype(float) if array.dtype.kind in "Ob" else array
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"data: {name} must hold real numbers ({error})") from error
-        if (
-            array.dtype.kind not in "fiu"
-            or not array.size
-            or array.ndim not in ((2,) if name == "X" else (1, 2))
-        ):
-            raise ValueError(
-                f"data: {name} has shape {array.shape} and type {array.dtype}, which {problem} cannot take"
-            )
-        if np.ma.is_masked(value) or not np.isfinite(array).all():
-            raise ValueError(f"data: {name} holds NaN, infinity or masked values; drop or fill those rows")
-        arrays.append(array)
+    arrays = [_checked_array(name, value, problem) for name, value in zip(names, data, strict=True)]
     first, n = arrays[0], len(arrays[0])
     if any(len(array) != n for array in arrays) or (problem == "mse" and first.size != arrays[1].size):
         raise ValueError(
@@ -104,10 +108,8 @@ def supplied(problem: str, data: Sequence[Any], label: str) -> Workload:
         return Workload(problem, first.size, 1, label, arrays=(first, arrays[1].reshape(first.shape)))
     if names[-1] == "weights":
         weights = arrays[-1]
-        if (
-            weights.shape not in ((n,), (n, n))
-            or (weights.diagonal() if weights.ndim == 2 else weights).min() < 0
-        ):
+        diagonal = weights.diagonal() if weights.ndim == 2 else weights
+        if weights.shape not in ((n,), (n, n)) or diagonal.min() < 0:
             raise ValueError(f"data: weights must be {n} values or a {n} x {n} matrix, and not negative")
         problem = "gls_dense" if weights.ndim == 2 else "gls"
     return Workload(problem, n, first.shape[1], label, arrays=tuple(arrays))

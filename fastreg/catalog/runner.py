@@ -9,20 +9,22 @@ from typing import Any
 
 import psutil
 
+from fastreg.bench.cases import Case
+from fastreg.bench.compiling import compile_ahead
 from fastreg.bench.git import current_commit
+from fastreg.bench.progress import Progress
+from fastreg.bench.ranking import DEFAULT_METHOD
 from fastreg.bench.remote import Failure
 from fastreg.bench.results import THREAD_SWEEP, ProblemInfo, Run
-from fastreg.bench.runner import (
+from fastreg.bench.running import (
     CHOSEN_TIMEOUT,
     CLOSING_SECONDS,
-    EFFORTS,
-    THOROUGH,
-    announced,
     checked_threads,
     listed,
     measuring,
+    thread_variables,
 )
-from fastreg.bench.timing import Step, Timer
+from fastreg.bench.timing import BESIDE_HEADLINES, EFFORTS, THOROUGH, Step, Timer
 from fastreg.catalog import request
 from fastreg.catalog.cases import Budget, Contender, case_of, contenders, skip_reason
 from fastreg.catalog.descriptions import contender_info, data_description
@@ -32,12 +34,13 @@ from fastreg.catalog.suite import SOURCE
 from fastreg.catalog.table import Table
 from fastreg.catalog.workloads import VERSION, Workload, workloads
 
-BUDGETS = {"quick": Budget(0.08), "default": Budget(0.15), "full": Budget(0.15, 8e9)}
+BUDGETS = {"quick": Budget(0.05), "default": Budget(0.15), "full": Budget(0.15, 8e9)}
 CHOSEN_BUDGET, QUICK_CHOSEN_BUDGET = Budget(2.0, float("inf")), Budget(0.25, float("inf"))
 THREAD_SWEEP_ROWS = {"quick": 100_000, "default": 300_000, "full": 1_000_000}
 HEADLINE_SECONDS = 30.0  # the budget of `auto` and the peers at a headline size
 USER_SECONDS = 0.6  # the least budget of a user's function
 SWEEP_TIMEOUT, LOAD_SECONDS = 10, 60
+MAX_COMPILING_CELLS = 10**6  # N times P; larger inputs are slow to make, and need no other kernels
 
 
 @dataclass(frozen=True)
@@ -51,15 +54,13 @@ class Lineup:
 
     def step(self, workload: Workload, threads: int | None = None) -> Step:
         """With `threads`, it is a step of the thread sweep."""
-        built_in = [
-            entry
-            for entry in contenders(workload.problem)
-            if entry.name in (self.methods or [entry.name]) and entry.name in (workload.only or [entry.name])
-        ]
+        built_in = [entry for entry in contenders(workload.problem) if workload.admits(entry.name)]
+        if self.methods:
+            built_in = [entry for entry in built_in if entry.name in self.methods]
         cases = []
         for contender in built_in + self.own:
             budget = self.budget
-            if workload.headline and (contender.kind == "peer" or contender.name == "auto"):
+            if workload.headline and (contender.kind == "peer" or contender.name == DEFAULT_METHOD):
                 budget = replace(budget, seconds=HEADLINE_SECONDS)
             cases.append(replace(case_of(workload, contender), skip=skip_reason(workload, contender, budget)))
         return Step(cases, threads or self.threads, THREAD_SWEEP if threads else workload.data)
@@ -105,14 +106,26 @@ def _describe(timer: Timer, steps: list[Step]) -> dict[str, ProblemInfo]:
     return problems
 
 
-def _measure(timer: Timer, steps: list[Step], progress: bool) -> None:
+def _first_calls(steps: list[Step]) -> list[Case]:
+    """Calls that reach the run's kernels: one for a textbook method, and one on each workload for `auto`."""
+    found: dict[object, Case] = {}
+    for case in (case for step in steps for case in step.cases):
+        workload = case.workload
+        is_cheap = workload.size <= MAX_COMPILING_CELLS and workload.problem != "dask"
+        if case.kind == "fastreg" and is_cheap and not case.skip:
+            route = workload if case.method == DEFAULT_METHOD else (workload.problem, case.method)
+            found.setdefault(route, case)
+    return list(found.values())
+
+
+def _measure(timer: Timer, steps: list[Step], progress: Progress) -> None:
     on_cluster, effort = False, timer.effort
     # A run with headline sizes spends its extra samples on those alone.
-    has_headlines = any(step.cases[0].workload.headline for step in steps)
-    lesser = replace(EFFORTS["default"], call_seconds=effort.call_seconds) if has_headlines else effort
-    for step in announced(steps, progress):
-        timer.effort = effort if step.cases[0].workload.headline else lesser
-        was_on_cluster, on_cluster = on_cluster, step.cases[0].workload.problem == "dask"
+    has_headlines = any(step.workload.headline for step in steps)
+    lesser = replace(BESIDE_HEADLINES, call_seconds=effort.call_seconds) if has_headlines else effort
+    for step in progress.through(steps):
+        timer.effort = effort if step.workload.headline else lesser
+        was_on_cluster, on_cluster = on_cluster, step.workload.problem == "dask"
         if was_on_cluster and not on_cluster:
             timer.stop_workers(CLOSING_SECONDS)  # an idle cluster would disturb what follows
         timer.measure(step)
@@ -149,7 +162,7 @@ def run(
     >>> [result.method for result in measured.results]
     ['auto', 'qr']
     """
-    threads = checked_threads(level, threads, timeout)
+    limit = checked_threads(level, threads, timeout)
     if data is not None and sizes is not None:
         raise ValueError("the data sets the size; give either data or sizes")
     chosen, names = data is not None or sizes is not None, listed(methods)
@@ -162,24 +175,31 @@ def run(
         effort, budget = (effort, QUICK_CHOSEN_BUDGET) if level == "quick" else (THOROUGH, CHOSEN_BUDGET)
     effort = replace(effort, call_seconds=max(budget.seconds, USER_SECONDS))
     spare = psutil.virtual_memory().available / (2 + 2 * len(own))
-    lineup = Lineup(names, own, replace(budget, bytes=min(budget.bytes, spare)), threads)
+    lineup = Lineup(names, own, replace(budget, bytes=min(budget.bytes, spare)), limit)
     steps = [step for name in problems for step in _steps(lineup, name, data, sizes, level) if step.cases]
 
     outcome = Run([], label=level, commit=current_commit(Path.cwd()))
     outcome.table = data.describe() if isinstance(data, Table) else None
+    timeout = timeout or (CHOSEN_TIMEOUT if chosen else SWEEP_TIMEOUT)
+    lines, environment = Progress(progress), thread_variables(threads)
+    # A full run reports how long each method takes to compile, so it starts with an empty cache and one worker.
+    times_compiling = level == "full" and not chosen
     with ExitStack() as stack:
-        environment = {}
-        if level == "full" and not chosen:  # an empty cache, to measure compiling and not loading
-            environment["NUMBA_CACHE_DIR"] = stack.enter_context(tempfile.TemporaryDirectory())
-        timeout = timeout or (CHOSEN_TIMEOUT if chosen else SWEEP_TIMEOUT)
-        with measuring(outcome, SOURCE, effort, timeout, environment) as timer:
-            try:
-                timer.worker().start()
-            except Failure as failure:
-                raise OSError(f"the worker could not start: it {failure}") from None
-            outcome.problems = _describe(timer, steps)
-            outcome.machine = timer.worker().ask("machine", threads, True)
-            _measure(timer, steps, progress)
+        if times_compiling:
+            environment["NUMBA_CACHE_DIR"] = stack.enter_context(
+                tempfile.TemporaryDirectory(prefix="fastreg-")
+            )
+        timer = stack.enter_context(measuring(outcome, SOURCE, effort, timeout, environment, lines))
+        try:
+            timer.worker().start()
+        except Failure as failure:
+            raise OSError(f"the worker could not start: it {failure}") from None
+        outcome.problems = _describe(timer, steps)
+        if not (times_compiling or chosen):
+            lines.say("[compiling] Only the first run has to wait for this.")
+            compile_ahead(timer, _first_calls(steps))
+        outcome.machine = timer.worker().ask("machine", limit, True)
+        _measure(timer, steps, lines)
     for result in outcome.results:
         result.version = VERSION
     return outcome

@@ -8,7 +8,7 @@ from .datasets import CONDITIONED, FLOAT32, LAYOUTS, RANK_DEFICIENT
 from .peers import ordinary
 from .problems import MILLION
 from .real_tables import REAL
-from .synthetic_many import OUTLIER, SHUFFLED, TIMESTAMPS
+from .synthetic.many import OUTLIER, SHUFFLED, TIMESTAMPS
 
 Size = tuple[int, int]
 

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from numbers import Integral
 from typing import Any
 
-MAX_SIZE = 2**62
+from fastreg.bench.results import is_size
+
+MAX_LENGTH = 25  # of a number, in characters
 ROW_STEPS = [lead * 10**power for power in range(19) for lead in (1, 3)]
 COLUMN_STEPS = [2**power for power in range(62)]
 FORMS = "write rows x columns, as in 50000x30, a list as in 1000,2000x8, or a range as in 1e3..1e6x8"
@@ -14,10 +15,9 @@ _GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+", re.ASCII)
 
 
 def _number(word: str) -> int:
-    match = _NUMBER.fullmatch(
-        word.strip().replace(",", "") if _GROUPED.fullmatch(word.strip()) else word.strip()
-    )
-    if not match or len(match[1]) > 25:
+    word = word.strip()
+    match = _NUMBER.fullmatch(word.replace(",", "") if _GROUPED.fullmatch(word) else word)
+    if not match or len(match[1]) > MAX_LENGTH:
         raise ValueError(FORMS)
     return int(match[1]) * 10 ** int(match[2] or 0)
 
@@ -64,9 +64,7 @@ def shapes(size: Any, one_column: bool) -> set[tuple[int, int]]:
             parts = tuple(size) if isinstance(size, Iterable) else (size,)
             found = [(*parts, 1) if one_column and len(parts) == 1 else parts]
         for shape in found:
-            if len(shape) != 2 or not all(
-                isinstance(part, Integral) and 0 < int(part) < MAX_SIZE for part in shape
-            ):
+            if len(shape) != 2 or not all(map(is_size, shape)):
                 raise ValueError(f"it needs two positive whole numbers; {FORMS}")
     except ValueError as error:
         raise ValueError(f"size {size!r} is not understood: {error}") from None

@@ -77,9 +77,8 @@ class ProblemBenchmark(Benchmark):
         return converted(self.name, case.method, arguments)
 
     def thread_limit(self, threads: int) -> AbstractContextManager[Any]:
-        limit = getattr(
-            sys.modules.get("fastreg"), "thread_limit", None
-        )  # a user's function need not import it
+        library = sys.modules.get("fastreg")  # a user's function need not import it
+        limit = getattr(library, "thread_limit", None)
         return limit(threads) if limit else nullcontext()
 
 

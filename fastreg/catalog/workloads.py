@@ -9,15 +9,20 @@ from fastreg.bench import cases
 from . import columns, datasets, selections
 from .columns import CORRELATED, ONE_HOT
 from .construction import ROWS_PER_COLUMN
-from .problems import MILLION, PROBLEMS
+from .problems import MILLION, PROBLEMS, Problem
 from .real_tables import REAL
 from .scoring import Instance
 
 # Results of another version are never compared with these. Raise it with any change to data, scoring or peers.
-VERSION = "2"
+VERSION = "3"
 ROWS = tuple(lead * 10**power for power in range(2, 8) for lead in (1, 3))
 COLUMNS = tuple(2**power for power in range(1, 10))
 QUICK_PROBLEMS = ("ols", "gls", "mse", "training_mse")
+MAX_HALF_STEP = 100_000  # above it, only a full run has time for the rows between powers of ten
+WIDEST = {"tracked": 128, "quick": 128, "default": 256, "full": 512}
+ROWS_WHILE_WIDENING = {"tracked": 10_000, "quick": 1000, "default": 3000, "full": 3000}
+DENSE_ROWS_WHILE_WIDENING = 1000
+MAX_MAP_CELLS = {"quick": 4e5, "default": 1.3e6, "full": 4e6}  # N times P, on the map of winners
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,9 @@ class Workload(cases.Workload):
     data: str = CORRELATED
     only: tuple[str, ...] = ()  # the built-in contenders that take part; empty for all
     arrays: tuple[np.ndarray, ...] = field(default=(), compare=False, repr=False)  # the user's own
+
+    def admits(self, contender: str) -> bool:
+        return not self.only or contender in self.only
 
     @property
     def ill_conditioned(self) -> bool:
@@ -79,27 +87,35 @@ class Workload(cases.Workload):
         return problem.make(self.n, self.p, self.data, **dict(self.parameters))
 
 
+def _row_sweep(problem: Problem, level: str) -> list[int]:
+    longest = problem.longest // 10 if level == "quick" else problem.longest
+    rows = [n for n in ROWS if n <= longest]
+    if level == "tracked":
+        decades_from_top = rows[::-2]
+        return [*decades_from_top[:3], ROWS[0]] if problem.registry else decades_from_top[:2]
+    decades = rows[::2]
+    if not problem.registry and len(rows) > 6:  # there are no textbook methods whose lines could cross
+        return decades
+    return [n for n in rows if n in decades or n <= MAX_HALF_STEP or level == "full"]
+
+
+def _column_sweep(problem: Problem, level: str) -> set[tuple[int, int]]:
+    n = DENSE_ROWS_WHILE_WIDENING if problem.dense else ROWS_WHILE_WIDENING[level]
+    widths = COLUMNS[2::2] if level == "tracked" else COLUMNS
+    return {(n, p) for p in widths if p <= min(problem.widest, WIDEST[level])}
+
+
 def _sizes(name: str, level: str) -> set[tuple[int, int]]:
     problem = PROBLEMS[name]
     if name == "dask":  # every size costs a transfer to the cluster
         return {(n, problem.columns) for n in ((10**5, MILLION) if level == "full" else (10**5,))}
-    longest = problem.longest // (10 if level == "quick" else 1)
-    rows = [n for n in ROWS if n <= longest]
-    if level == "tracked":
-        rows = rows[::-2][: 3 if problem.registry else 2]
-        rows += [100] if problem.registry else []
-    elif not problem.registry and len(rows) > 6:
-        rows = rows[::2]
-    sizes = {(n, problem.columns) for n in rows}
-
-    widest = min(problem.widest, {"tracked": 128, "quick": 128, "default": 256, "full": 512}[level])
-    n = 1000 if level == "quick" or problem.dense else 10_000 if level == "tracked" else 3000
-    sizes |= {(n, p) for p in (COLUMNS[2::2] if level == "tracked" else COLUMNS) if p <= widest}
+    rows = _row_sweep(problem, level)
+    sizes = {(n, problem.columns) for n in rows} | _column_sweep(problem, level)
     if name == "ols" and level == "tracked":
         sizes.add((MILLION, 20))
     elif name == "ols":  # off the two sweeps, for the map of winners
-        cells = {"quick": 4e5, "default": 1.3e6, "full": 4e6}[level]
-        sizes |= {(n, p) for n in ROWS[::2] for p in (2, 32, 128) if 2 * p < n <= min(longest, cells / p)}
+        cells = MAX_MAP_CELLS[level]
+        sizes |= {(n, p) for n in ROWS[::2] for p in (2, 32, 128) if 2 * p < n <= min(max(rows), cells / p)}
     return sizes
 
 

@@ -1,1 +1,1 @@
-"""The subcommands that measure. Heavy imports wait until one runs, so that --help is quick."""
+"""The subcommands. Heavy imports wait until one runs, so that --help is quick."""

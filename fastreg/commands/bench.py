@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fastreg.report import command as report_command
+from fastreg.commands.report import add_out
 
 if TYPE_CHECKING:
     from fastreg.bench.results import Run
@@ -31,23 +31,32 @@ def _measure(args: argparse.Namespace) -> "Run":
     return bench.run(args.problem, functions=args.functions, data=table, sizes=args.size, **options)
 
 
+def _why_nothing(run: "Run") -> str:
+    if not run.results:
+        return "nothing was measured, since no benchmark matches the request"
+    failed = [result for result in run.results if result.status == "failed"]
+    first = (failed or run.results)[0]
+    advice = "" if run.suite else "; try a smaller size or other methods"
+    return f"nothing was measured ({first.method} of {first.problem}: {first.note}){advice}"
+
+
 def _bench(args: argparse.Namespace) -> int:
     if bool(args.data) != bool(args.target) or (args.features is not None and not args.data):
         raise ValueError("--data and --target go together, as in --data sales.csv --target SalePrice")
     from fastreg import report
+    from fastreg.bench.text import show
 
     report.check_folder(args.out)
     run = _measure(args)
     if not any(result.timed for result in run.results):
         if run.interrupted:
             raise KeyboardInterrupt
-        cause = next((f"{result.method} {result.note}" for result in run.results), "no method fits")
-        raise ValueError(f"nothing was measured ({cause}); try a smaller size or other methods")
+        raise ValueError(_why_nothing(run))
     try:
         report.save(run, args.out)  # first, so that nothing later can lose it
     finally:
-        print(run, end="\n\n", flush=True)
-    print(f"Report: {report.draw([run], args.out)}")
+        show(run, end="\n\n")
+    show(f"Report: {report.draw([run], args.out)}")
     return INTERRUPTED if run.interrupted else 0
 
 
@@ -68,7 +77,7 @@ def add_commands(commands: Any) -> None:
     ):
         parser.add_argument(flag, action="append", metavar=metavar, help=f"{text}; may repeat")
     parser.add_argument("--threads", type=int, metavar="T", help="for every contender (default: all cores)")
-    report_command.add_out(parser)
+    add_out(parser)
 
     own = parser.add_argument_group("your own code")
     text = "in place of the catalog: a file of Benchmark objects, an asv suite, or pytest benchmarks"

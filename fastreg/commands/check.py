@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from fastreg.bench.gate.compare import Comparison, Rules
     from fastreg.bench.gate.session import Session
 
-CANNOT_JUDGE = 2
 CHECK = (
     "Time two git revisions side by side, and compare their digits, memory and growth. Exit 0: passed. "
     "Exit 1: a case is slower, worse, broken or removed. Exit 2: could not judge. "
@@ -38,9 +37,7 @@ def _positive(text: str) -> float:
 
 def _add_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("what to judge").add_argument
-    text = (
-        "a file of Benchmark objects, an asv suite, or pytest benchmarks (default: the asv.conf.json found)"
-    )
+    text = "a file of Benchmark objects, an asv suite or pytest benchmarks (default: the asv.conf.json found)"
     add("--suite", type=Path, metavar="PATH", help=text)
     text = "your own least-squares function or estimator, on the catalog's problems; may repeat"
     add("--with", dest="functions", action="append", default=[], metavar="FILE:FUNCTION", help=text)
@@ -58,9 +55,8 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
         add(f"--{side}-python", metavar="PYTHON", help=f"run the {side} in this interpreter")
 
     add = parser.add_argument
-    add(
-        "--threshold", type=_positive, default=5, metavar="PERCENT", help="what counts as slower (default: 5)"
-    )
+    text = "what counts as slower (default: 5)"
+    add("--threshold", type=_positive, default=5, metavar="PERCENT", help=text)
     text = "for measuring one comparison, once both sides are built (default: 120)"
     add("--time-limit", type=_positive, default=120, metavar="SECONDS", help=text)
     add("--cache", type=Path, metavar="DIR", help="keep the built sides here for later runs")
@@ -70,12 +66,13 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
 
 def _show(comparison: "Comparison", out: Path) -> None:
     from fastreg.bench.gate import output
+    from fastreg.bench.text import show
 
     try:
         output.save_comparison(out, comparison)
     finally:
-        print(output.terminal(comparison))
-    print(f"Wrote {out / 'check.json'} and {out / 'check.md'}")
+        show(output.terminal(comparison))
+    show(f"Wrote {out / 'check.json'} and {out / 'check.md'}")
 
 
 def _check(args: argparse.Namespace, session: "Session", rules: "Rules", out: Path) -> int:
@@ -89,12 +86,12 @@ def _check(args: argparse.Namespace, session: "Session", rules: "Rules", out: Pa
 def _bisect(args: argparse.Namespace, session: "Session", rules: "Rules", out: Path) -> int:
     from fastreg.bench.gate.bisect import bisect
     from fastreg.bench.git import git
-    from fastreg.bench.text import printable
+    from fastreg.bench.text import printable, show
 
     culprit = bisect(session, args.base, args.head, rules)
     _show(culprit.comparison, out)
     subject = git(session.repository, "log", "-1", "--no-show-signature", "--format=%s", culprit.commit, "--")
-    print(f"\n{printable(subject)}\nThe first bad commit is {culprit.commit}")
+    show(f"\n{printable(subject)}\nThe first bad commit is {culprit.commit}")
     return 0
 
 
@@ -103,7 +100,8 @@ def _run(name: str, action: Callable[..., int], args: argparse.Namespace) -> int
     from fastreg.bench.gate.compare import Rules
     from fastreg.bench.gate.output import FILES, save_refusal
     from fastreg.bench.gate.subject import Selection
-    from fastreg.bench.text import printable
+    from fastreg.bench.gate.verdicts import Exit
+    from fastreg.bench.text import printable, show
     from fastreg.commands.gate_session import open_session
 
     # The default is outside the user's checkout, which the gate never changes.
@@ -118,13 +116,17 @@ def _run(name: str, action: Callable[..., int], args: argparse.Namespace) -> int
     try:
         with tempfile.TemporaryDirectory(prefix="fastreg-") as scratch:
             return action(args, open_session(args, Path(scratch).resolve()), rules, out)
+    except KeyboardInterrupt:
+        if args.out:
+            save_refusal(out, "interrupted")
+        raise
     except Exception as error:  # Python would exit with 1, which here means a regression
         if not isinstance(error, ValueError | OSError):
             traceback.print_exc()
         if args.out:
             save_refusal(out, str(error))
-        print(f"fastreg {name}: {printable(error)}", file=sys.stderr)
-        return CANNOT_JUDGE
+        show(f"fastreg {name}: {printable(error)}", sys.stderr)
+        return Exit.CANNOT_JUDGE
     finally:
         if not args.out and not any(out.iterdir()):
             out.rmdir()
@@ -138,9 +140,8 @@ def add_commands(commands: Any) -> None:
     check.add_argument("head", metavar="HEAD", nargs="?", help=text)
     check.set_defaults(run=partial(_run, "check", _check))
 
-    bisect = commands.add_parser(
-        "bisect", help="find the first commit that fails the check", description=BISECT
-    )
+    text = "find the first commit that fails the check"
+    bisect = commands.add_parser("bisect", help=text, description=BISECT)
     bisect.add_argument("base", metavar="GOOD", help="a commit from before the regression")
     bisect.add_argument("head", metavar="BAD", nargs="?", default="HEAD", help="one after it (default: HEAD)")
     bisect.set_defaults(run=partial(_run, "bisect", _bisect))

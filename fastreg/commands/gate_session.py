@@ -13,8 +13,8 @@ from fastreg.bench.gate.session import Session
 from fastreg.bench.gate.subject import Subject, UserSuite
 from fastreg.bench.git import GitError, find_repository, path_within
 from fastreg.bench.suites.finding import FoundSuite, asv_config, find_suite
-from fastreg.bench.text import printable
-from fastreg.catalog.gate_subject import CatalogSubject
+from fastreg.bench.text import printable, show
+from fastreg.catalog.gate.subject import CatalogSubject
 from fastreg.catalog.request import choose_problems
 
 
@@ -23,7 +23,7 @@ def _absolute(path: str | Path) -> Path:
 
 
 def _repository(args: argparse.Namespace) -> Path:
-    """That of the first --with file, or else the current one, or else that of the suite."""
+    """The repository around the first --with file, or else the current folder, or else the suite."""
     files = [spec.source for spec in map(functions.parse, args.functions) if spec.is_file]
     if files:
         return find_repository(Path(os.path.normpath(_absolute(files[0]))))
@@ -71,9 +71,8 @@ def _locate_suite(
         for revision in dict.fromkeys((head, None)):
             origin = check_out(repository, revision, "head", store)
             if (origin.root / inner).exists():
-                return find_suite((origin.root / inner).resolve(), str(inner)).relative_to(
-                    origin.root
-                ), origin
+                suite = find_suite((origin.root / inner).resolve(), str(inner))
+                return suite.relative_to(origin.root), origin
     return find_suite(path.resolve(), str(path)), None
 
 
@@ -93,7 +92,7 @@ def _environments(args: argparse.Namespace, suite: FoundSuite) -> Environments:
 
 
 def _progress(line: str) -> None:
-    print(printable(line), file=sys.stderr, flush=True)
+    show(printable(line), sys.stderr)
 
 
 def open_session(args: argparse.Namespace, scratch: Path) -> Session:

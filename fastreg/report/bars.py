@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from fastreg.bench.ranking import CASE, Contest
+from fastreg.bench.ranking import Contest
 from fastreg.bench.results import Result
 
 MAX_LAG = 15  # a contender further behind runs off the scale, or the leaders' bars would vanish
@@ -19,7 +19,7 @@ class Bar(NamedTuple):
 def of(contest: Contest) -> list[Bar]:
     """Those with enough digits come first."""
     ranked = contest.ranked()
-    near = [r for r in ranked if r.time <= MAX_LAG * ranked[0].time or r.kind == CASE]
+    near = [r for r in ranked if r.time <= MAX_LAG * ranked[0].time or not contest.has_rivals]
     end = 1.1 * max((max(result.spread or [result.time]) for result in near), default=1)
 
     def scaled(times: list[float] | None) -> list[float]:

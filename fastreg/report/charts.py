@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from fastreg.bench import units
-from fastreg.bench.ranking import Axis, Contest, Problem, Sweep, grouped
-from fastreg.bench.results import THREAD_SWEEP, Complexity, Result, Run, WorkloadKey
+from fastreg.bench.ranking import Contest, Problem, Sweep, grouped
+from fastreg.bench.results import THREAD_SWEEP, Axis, Complexity, Result, Run, WorkloadKey
 
 from . import palette
 

@@ -15,9 +15,17 @@ def subtitle(run: Run) -> str:
     return " · ".join(str(part) for part in (*parts, run.commit and short_commit(run.commit)) if part)
 
 
+def _noise(noise: dict[str, float]) -> str:
+    return (
+        f"a timing's quartiles lie {noise['median']:.1%} apart at the median, "
+        f"and over {noise['p90']:.0%} apart in the worst tenth"
+    )
+
+
 def machine(run: Run) -> Table:
     facts, noise = run.machine, run.machine.get("noise")
     bandwidth, rate = facts.get("bytes_per_second"), facts.get("flops_per_second")
+    coretype, memory, seconds = (facts.get(name) for name in ("blas_coretype", "memory_bytes", "run_seconds"))
     rows = {
         "Source": facts.get("source"),
         "Suite": run.suite,
@@ -26,18 +34,16 @@ def machine(run: Run) -> Table:
         "Processor": facts.get("cpu"),
         "Usable cores": facts.get("cores"),
         "Threads, for every contender": facts.get("threads"),
-        "Memory": facts.get("memory_bytes") and units.memory(facts["memory_bytes"]),
+        "Memory": memory and units.memory(memory),
         "System": facts.get("system"),
         "BLAS": facts.get("blas"),
-        "OPENBLAS_CORETYPE": facts.get("blas_coretype")
-        and f"{facts['blas_coretype']}: it overrides OpenBLAS's own choice, and may slow the peers",
+        "OPENBLAS_CORETYPE": coretype
+        and f"{coretype}: it overrides OpenBLAS's choice, and may slow the peers",
         "Memory bandwidth": bandwidth and f"{units.memory(bandwidth)}/s",
         "Matrix-product rate": rate and f"{units.figure(rate / 1e9)} GFLOP/s",
         "Versions": ", ".join(f"{name} {version}" for name, version in facts.get("versions", {}).items()),
-        "Measured for": facts.get("run_seconds") and f"{facts['run_seconds']} s",
-        "Noise": noise
-        and f"a timing's quartiles lie {noise['median']:.1%} apart at the median, "
-        f"and over {noise['p90']:.0%} apart in the worst tenth",
+        "Measured for": seconds and f"{seconds} s",
+        "Noise": noise and _noise(noise),
         "Other programs": "other_load" in facts and f"kept {facts['other_load']:.2f} cores busy on average",
         "Not timings, so not shown": ", ".join(facts.get("left_out", ())),
     }

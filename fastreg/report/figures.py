@@ -18,6 +18,8 @@ LABEL_HEIGHT = 0.052  # as a share of the axes
 CHARACTER_WIDTH = 0.018
 NAME_WIDTH = 20
 MAX_BARS = 20
+MAX_STEP_LABELS = 9
+PLAIN_BAR, SHORT_BAR = "#a9b8cc", "#efc4c0"  # with enough digits, and with too few
 
 
 @dataclass
@@ -68,7 +70,8 @@ def _slope_guides(axes: Axes, guides: dict[str, int]) -> None:
 
 def _scales(axes: Axes, chart: Chart) -> None:
     if chart.steps:
-        ticks = range(len(chart.steps))[:: -(len(chart.steps) // 9 + 1)]
+        stride = len(chart.steps) // MAX_STEP_LABELS + 1
+        ticks = range(len(chart.steps))[::-stride]  # from the end, so that the newest run has its label
         axes.set_xticks(ticks, [clipped(chart.steps[tick], 14) for tick in ticks], rotation=20, ha="right")
     else:
         style.logarithmic(axes, "x")
@@ -107,7 +110,7 @@ def draw_ranking(axes: Axes, contest: Contest) -> None:
     shown = bars.of(contest)[:MAX_BARS]
     for place, bar in enumerate(shown):
         result, enough = bar.result, is_enough(bar.result, DEFAULT_DIGITS)
-        colour = ACCENT if enough and place == 0 else "#a9b8cc" if enough else "#efc4c0"
+        colour = SHORT_BAR if not enough else ACCENT if place == 0 else PLAIN_BAR
         axes.barh(place, bar.length, height=0.62, color=colour)
         if bar.quartiles:
             axes.plot(bar.quartiles, [place, place], color=INK, linewidth=1.2)

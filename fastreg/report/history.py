@@ -33,9 +33,8 @@ def tagged(runs: list[Run]) -> list[Run]:
 
     def tag(run: Run) -> Run:
         label = {TAG: environment(run)}
-        return replace(
-            run, results=[replace(r, parameters=(r.parameters or {}) | label) for r in run.results]
-        )
+        results = [replace(result, parameters=(result.parameters or {}) | label) for result in run.results]
+        return replace(run, results=results)
 
     return [tag(run) for run in runs]
 

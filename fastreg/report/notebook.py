@@ -30,7 +30,7 @@ def figure(run: Run, name: str | None = None) -> Figure:
     if name is not None and name not in problems:
         raise ValueError(f"problem {name!r} is not in this run; choose one of: {', '.join(problems)}")
     problem = next(iter(problems.values())) if name is None else problems[name]
-    source = Charts(problem, [row for row in run.complexity if row.problem == problem.name])
+    source = Charts(problem, run.exponents_of(problem.name))
 
     rows = 1 + len(problem.main_sweeps)
     with style.styled():

@@ -97,7 +97,7 @@ class Builder:
 
     def problem(self, problem: Problem, place: int) -> ProblemView:
         drawn = place < MAX_DRAWN_PROBLEMS
-        source = Charts(problem, [row for row in self.run.complexity if row.problem == problem.name])
+        source = Charts(problem, self.run.exponents_of(problem.name))
         view = ProblemView(problem, f"p{place}", source.colours, source.complexity)
         for index, contest in enumerate(problem.contests):
             view.contests.append(self._contest(source, contest, f"{view.id}-{index}", drawn))
@@ -123,9 +123,8 @@ def render(runs: list[Run]) -> dict[str, bytes]:
     with style.styled():
         views = [builder.problem(problem, place) for place, problem in enumerate(problems)]
         first = problems[0]
-        ranking_file = builder.keep(
-            charts.file_name(first.name, "ranking"), figures.ranking_svg(first.featured)
-        )
+        ranking_svg = figures.ranking_svg(first.featured)
+        ranking_file = builder.keep(charts.file_name(first.name, "ranking"), ranking_svg)
 
     context = {
         "run": run,

@@ -17,6 +17,7 @@ class Duel(NamedTuple):
 
     @property
     def lead(self) -> float:
+        """The peer's time over ours. A wrong answer loses to any right one."""
         if self.ours.status != "ok":
             return 0
         return self.peer.time / self.ours.time if self.peer else float("inf")

@@ -43,18 +43,16 @@ def _share(work: Work, bandwidth: float, rate: float) -> tuple[float, str]:
 
 def _table(largest: dict[str, list[Work]], bandwidth: float, rate: float) -> Table:
     rows = []
-    for method in sorted(
-        largest, key=lambda method: _share(largest[method][0], bandwidth, rate), reverse=True
-    ):
+    shares = {method: _share(works[0], bandwidth, rate) for method, works in largest.items()}
+    for method in sorted(largest, key=lambda method: shares[method], reverse=True):
         row = [method]
         for work in (largest[method][0], largest[method][-1]):
             share, bound = _share(work, bandwidth, rate)
             percent = f"{100 * share:.0f}" if share > 0.1 else f"{100 * share:.2g}"
             row += [units.size(work.result), f"{percent}% of {bound}"]
         rows.append(row)
-    return Table(
-        ("Method", "Tallest input", "Share of the limit", "Widest input", "Share of the limit"), rows, "<<><>"
-    )
+    header = ("Method", "Tallest input", "Share of the limit", "Widest input", "Share of the limit")
+    return Table(header, rows, "<<><>")
 
 
 def draw(problem: Problem, machine: dict[str, Any], colours: dict[str, str]) -> Roofline | None:

@@ -5,11 +5,13 @@ from typing import NamedTuple
 from matplotlib.lines import Line2D
 
 from fastreg.bench import advice, units
-from fastreg.bench.ranking import CASE, DEFAULT_DIGITS, Problem
+from fastreg.bench.ranking import DEFAULT_DIGITS, Problem
 from fastreg.bench.results import Result
 from fastreg.bench.text import clipped
 
 from . import style
+
+BOX_WIDTH, BOX_HEIGHT = 2.2, 1.5  # as factors in N and in P, since both axes are logarithmic
 
 
 class _Cell(NamedTuple):
@@ -19,7 +21,13 @@ class _Cell(NamedTuple):
     lead: float | None
 
     def covers(self, other: "_Cell") -> bool:
-        return 1 / 2.2 < self.n / other.n < 2.2 and 1 / 1.5 < self.p / other.p < 1.5
+        return 1 / BOX_WIDTH < self.n / other.n < BOX_WIDTH and 1 / BOX_HEIGHT < self.p / other.p < BOX_HEIGHT
+
+    @property
+    def text(self) -> str:
+        if self.lead is None:
+            return "only"
+        return f"{self.lead:.1f}" if round(self.lead, 1) < 10 else f"{self.lead:.0f}"
 
 
 def _cells(problem: Problem) -> list[_Cell]:
@@ -28,7 +36,7 @@ def _cells(problem: Problem) -> list[_Cell]:
     cells: list[_Cell] = []
     for contest in sorted(problem.contests, key=lambda contest: bool(contest.first.headline)):
         first, eligible = contest.first, contest.eligible()
-        if eligible and first.n and first.p and first.kind != CASE and units.variant(first) == variant:
+        if eligible and first.n and first.p and contest.has_rivals and units.variant(first) == variant:
             lead = eligible[1].time / eligible[0].time if eligible[1:] else None
             cell = _Cell(first.n, first.p, eligible[0], lead)
             if not any(cell.covers(other) for other in cells):
@@ -45,17 +53,23 @@ def draw(problem: Problem, colours: dict[str, str]) -> tuple[str, str] | None:
     axes.plot([cell.n for cell in cells], [cell.p for cell in cells], linestyle="none")
     for cell in cells:
         box = {"boxstyle": "round,pad=0.3", "facecolor": colours[cell.winner.method], "edgecolor": "white"}
-        lead = "only" if cell.lead is None else f"{cell.lead:.1f}" if cell.lead < 9.95 else f"{cell.lead:.0f}"
         axes.text(
-            cell.n, cell.p, lead, color="white", weight="bold", size=8, ha="center", va="center", bbox=box
+            cell.n,
+            cell.p,
+            cell.text,
+            color="white",
+            weight="bold",
+            size=8,
+            ha="center",
+            va="center",
+            bbox=box,
         )
     axes.set(xlabel="N", ylabel="P")
     axes.margins(0.07)
     style.logarithmic(axes, "x")
     style.logarithmic(axes, "y")
-    style.title(
-        axes, units.joined(f"{problem.name}: the fastest at each size", units.variant(cells[0].winner))
-    )
+    variant = units.variant(cells[0].winner)
+    style.title(axes, units.joined(f"{problem.name}: the fastest at each size", variant))
 
     methods = dict.fromkeys(cell.winner.method for cell in cells)
     handles = [Line2D([], [], color=colours[m], marker="s", markersize=9, linestyle="none") for m in methods]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from fastreg.bench import overlay
 from fastreg.bench.memory import peak_bytes
-from fastreg.catalog import PROBLEMS, Workload, bind, exact, synthetic, synthetic_inference
+from fastreg.catalog import PROBLEMS, Workload, bind, exact, synthetic
 
 rational = np.frompyfunc(Fraction, 1, 1)
 
@@ -157,7 +157,7 @@ def fraction_variances(problem, X, y, clusters=None):
         count = len(set(clusters))
         weights = (clusters[:, None] == clusters) * Fraction(count * (n - 1), (count - 1) * (n - k))
     else:
-        width = synthetic_inference.LAGS + 1
+        width = synthetic.inference.LAGS + 1
         weights = scipy.linalg.toeplitz([Fraction(max(width - lag, 0), width) for lag in range(n)])
     scores = influence * residuals
     return (scores @ weights * scores).sum(axis=1)
@@ -184,7 +184,7 @@ def test_indicators_have_no_standard_errors_to_score():
 def test_sparse_answer_is_the_exact_solution(data):
     instance = Workload("ols_sparse", 401, 30, data).instance()
     X, y = instance.inputs
-    assert (X.sum(axis=1) == synthetic.CATEGORIES).all()
+    assert (X.sum(axis=1) == synthetic.fits.CATEGORIES).all()
     assert instance.digits(exact.solve(X.toarray(), y).coefficients) > 14.5
 
 
@@ -212,9 +212,9 @@ def test_full_windows_are_scored_against_their_own_rows(data):
 def test_the_descent_is_scored_at_its_last_epoch():
     instance = Workload("descent", 40, 3).instance()
     X, y = map(rational, instance.inputs)
-    rate, b = Fraction(synthetic.LEARNING_RATE) / 40, rational(np.zeros(3))
+    rate, b = Fraction(synthetic.fits.LEARNING_RATE) / 40, rational(np.zeros(3))
     gram, moments = X.T @ X * rate, X.T @ y * rate
-    for _ in range(synthetic.EPOCHS):
+    for _ in range(synthetic.fits.EPOCHS):
         b = np.array([Fraction(round(value * 2**100), 2**100) for value in b - gram @ b + moments])
     assert instance.digits(b.astype(float)) > 13.5
     assert instance.digits(np.linalg.lstsq(*instance.inputs)[0]) < 4

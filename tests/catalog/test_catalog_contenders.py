@@ -47,6 +47,13 @@ def test_hard_data_shows_the_drift_of_running_sums(data):
         assert instance.digits(PROBLEMS["rolling_ols"].peers["numba_lines"].lines(*instance.inputs)) < 3
 
 
+@pytest.mark.slow
+def test_polars_ds_does_not_give_up_on_wide_correlated_groups():
+    pytest.importorskip("polars_ds")
+    instance = Workload("ols_by", 1000, 20).instance()
+    assert instance.digits(bind("ols_by", "polars_ds", instance.inputs)()) > 6
+
+
 def test_scikit_learn_skips_its_checks_only_within_a_call():
     peer = scikit("sklearn", lambda module: module.get_config, {}, "")
     assert peer.load()()["assume_finite"]

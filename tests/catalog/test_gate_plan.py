@@ -1,7 +1,7 @@
 import pytest
 
 from fastreg.catalog import PROBLEMS, Contender, bind, contenders
-from fastreg.catalog.gate_plan import plan
+from fastreg.catalog.gate.plan import plan
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)

@@ -6,7 +6,7 @@ from fastreg.bench.gate.checkout import CannotJudge
 from fastreg.bench.gate.compare import Comparison, Rules
 from fastreg.bench.gate.session import Session
 from fastreg.bench.gate.subject import Selection
-from fastreg.bench.gate.verdicts import exit_status
+from fastreg.bench.gate.verdicts import Exit, exit_status
 from fastreg.bench.git import git, resolve, succeeds
 
 Fault = tuple[str, str]  # a case's name, and the way in which it fails
@@ -38,7 +38,7 @@ def _suspects(session: Session, bad: str, good: list[str]) -> list[str]:
 def _try(session: Session, good: str, commit: str, rules: Rules, sought: set[Fault]) -> Comparison:
     """Raises CannotJudge unless the commit either passes or fails in a way that is sought."""
     comparison = session.compare(good, commit, rules)
-    if not _faults(comparison) & sought and exit_status(comparison.judgements()) != 0:
+    if not _faults(comparison) & sought and exit_status(comparison.judgements()) != Exit.PASSED:
         raise CannotJudge("it fails in another way" if _faults(comparison) else "the result is inconclusive")
     return comparison
 
@@ -51,7 +51,7 @@ def bisect(session: Session, good_name: str, bad_name: str, rules: Rules) -> Cul
     culprit = Culprit(bad, session.compare(good, bad, rules))
     sought = _faults(culprit.comparison)
     if not sought:
-        passed = exit_status(culprit.comparison.judgements()) == 0
+        passed = exit_status(culprit.comparison.judgements()) == Exit.PASSED
         outcome = "passes" if passed else "cannot be judged"
         raise CannotJudge(f"{bad_name} {outcome} against {good_name}, so there is no bad commit to find")
     rules = replace(rules, selection=_failing_cases(culprit.comparison))

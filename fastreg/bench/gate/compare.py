@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from fastreg.bench.gate.checkout import CannotJudge, Side
 from fastreg.bench.gate.environments import unjudged_changes, version_changes
@@ -16,6 +17,7 @@ from fastreg.bench.gate.verdicts import (
     MIN_PAIRS,
     MIN_PAIRS_IF_SLOWER,
     Judgement,
+    Observation,
     Trial,
     judge,
     lost_digits,
@@ -23,7 +25,8 @@ from fastreg.bench.gate.verdicts import (
 )
 from fastreg.bench.remote import Failure
 
-BUILD_SECONDS, BUILD_PATIENCE, CALL_PATIENCE = 1800, 300, 20
+BUILD_SECONDS = 1800
+BUILD_PATIENCE, CALL_PATIENCE = 300, 20  # seconds for one request, while building and afterwards
 CLOSING_SECONDS = 2  # kept back for stopping the workers and writing the results
 ROUND_SECONDS, MAX_CASE_SECONDS = 1.0, 0.2  # of samples in one pair, for all cases and for one
 CONFIRMING_PAIRS = 3
@@ -109,7 +112,8 @@ class Comparison:
         for trial in survey.trials:
             self.trials.append(trial)
             if survey.count and trial.comparable:
-                pair_seconds += trial.setup_seconds + (1 + 2 * fewest_turns(trial)) * trial.effort
+                calls = 1 + 2 * fewest_turns(trial)  # both sides' first calls at once, and then their turns
+                pair_seconds += trial.setup_seconds + calls * trial.effort
                 spent = time.monotonic() - start
                 if spent + MIN_PAIRS * pair_seconds > self.rules.seconds:
                     seen = len(self.trials) + len(survey.skipped)
@@ -132,7 +136,7 @@ class Comparison:
                 trial.agreement = pair.observe(trial.case, weigh=False).agreement or trial.agreement
 
     def unclear(self, late: bool) -> list[Trial]:
-        """The trials that need another pair, with the rungs that their exponents rest on."""
+        """The trials that need another pair, with the smaller sizes that their exponents rest on."""
         unclear = [each.trial for each in self.judgements(late) if each.trial.comparable and not each.clear]
         wanted = {trial.case for trial in unclear}
         wanted |= {growth.below.case for trial in unclear for growth in trial.growth}
@@ -159,11 +163,14 @@ def _package_holding(file: str, side: Side) -> str | None:
 
 def confirm(trial: Trial, again: Trial) -> None:
     """Keep the base's worst showing and the head's best, so that only a loss seen every time counts."""
-    for first, second, more, fewer in (
-        (trial.base, again.base, max, min),
-        (trial.head, again.head, min, max),
-    ):
-        if first.peak_bytes is not None and second.peak_bytes is not None:
-            first.peak_bytes = more(first.peak_bytes, second.peak_bytes)
-        if first.digits is not None and second.digits is not None:
-            first.digits = fewer(first.digits, second.digits)
+    _merge(trial.base, again.base, memory=max, digits=min)
+    _merge(trial.head, again.head, memory=min, digits=max)
+
+
+def _merge(
+    first: Observation, second: Observation, memory: Callable[..., Any], digits: Callable[..., Any]
+) -> None:
+    if first.peak_bytes is not None and second.peak_bytes is not None:
+        first.peak_bytes = memory(first.peak_bytes, second.peak_bytes)
+    if first.digits is not None and second.digits is not None:
+        first.digits = digits(first.digits, second.digits)

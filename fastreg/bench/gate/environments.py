@@ -12,6 +12,7 @@ from pathlib import Path
 
 from fastreg.bench.gate.checkout import CannotJudge, Side
 from fastreg.bench.git import clean_environment, git
+from fastreg.bench.text import first_few
 
 OLDEST_PYTHON = (3, 10)
 PROJECT_FILES = ("pyproject.toml", "setup.py")
@@ -20,7 +21,6 @@ _DEPENDENCY_FILE = re.compile(
     r"|.*(requirements|constraints).*\.(txt|in)"
 )
 _COMPILED_FILE = re.compile(r".*\.(c|cc|cpp|cxx|h|hpp|cu|pyx|pxd|pxi|rs|f|f90)")
-MAX_NAMED = 10
 
 
 def interpreter(text: str, option: str) -> str:
@@ -50,9 +50,12 @@ def _lend_history(side: Side) -> None:
 def _run(side: Side, *command: str | Path) -> None:
     environment = clean_environment()
     environment.pop("PYTHONPATH", None)  # or pip would take our packages for the new environment's
-    done = subprocess.run(
-        command, cwd=side.root, env=environment, stdin=subprocess.DEVNULL, capture_output=True
-    )
+    # An interrupted pip leaves its own temporary folders behind.
+    with tempfile.TemporaryDirectory(prefix="fastreg-", ignore_cleanup_errors=True) as scratch:
+        environment["TMPDIR"] = scratch
+        done = subprocess.run(
+            command, cwd=side.root, env=environment, stdin=subprocess.DEVNULL, capture_output=True
+        )
     if done.returncode:
         last_lines = (done.stdout + done.stderr).decode(errors="replace").strip().splitlines()[-12:]
         raise CannotJudge(f"cannot build {side.label}: {' '.join(' '.join(last_lines).split())}")
@@ -65,8 +68,8 @@ def build(side: Side, requirements: tuple[str, ...]) -> Side:
         wanted += ["--requirement", "requirements.txt"]
     if not wanted:
         raise CannotJudge(f"--build needs a pyproject.toml, setup.py or requirements.txt in {side.label}")
-    recipe = hashlib.sha256(repr((sys.version, requirements)).encode()).hexdigest()[:8]
-    folder = side.root.with_name(f"{side.root.name}-env-{recipe}")
+    digest = hashlib.sha256(repr((sys.version, requirements)).encode()).hexdigest()[:8]
+    folder = side.root.with_name(f"{side.root.name}-env-{digest}")
     python, finished = folder / "bin" / "python", folder / "finished"
     if not finished.exists():
         _lend_history(side)
@@ -89,11 +92,6 @@ class Environments:
         return replace(side, python=self.base_python if role == "base" else self.head_python)
 
 
-def some(names: list[str]) -> str:
-    more = f" and {len(names) - MAX_NAMED} more" if len(names) > MAX_NAMED else ""
-    return ", ".join(names[:MAX_NAMED]) + more
-
-
 def unjudged_changes(base: Side, head: Side) -> list[str]:
     """Notes on changes that have no effect, since nothing is installed or compiled for each side."""
     if base.python != head.python:
@@ -101,11 +99,11 @@ def unjudged_changes(base: Side, head: Side) -> list[str]:
     changed, notes = head.changes_from(base), []
     if names := list(filter(_DEPENDENCY_FILE.fullmatch, changed)):
         notes.append(
-            f"{some(names)} changed, but both sides ran on the same packages. "
+            f"{first_few(names)} changed, but both sides ran on the same packages. "
             "To judge a change of dependencies, use --build, or --base-python and --head-python."
         )
     if names := list(filter(_COMPILED_FILE.fullmatch, changed)):
-        notes.append(f"{some(names)} changed, but nothing was compiled. To judge that, use --build.")
+        notes.append(f"{first_few(names)} changed, but nothing was compiled. To judge that, use --build.")
     return notes
 
 

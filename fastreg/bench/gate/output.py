@@ -11,20 +11,23 @@ from fastreg.bench import machine, units
 from fastreg.bench.folder import Folder
 from fastreg.bench.gate.checkout import Side
 from fastreg.bench.gate.compare import Comparison
-from fastreg.bench.gate.environments import some
-from fastreg.bench.gate.verdicts import CONFIDENCE, Judgement, Observation, exit_status
-from fastreg.bench.text import printable, table
+from fastreg.bench.gate.verdicts import CONFIDENCE, Exit, Judgement, Observation, exit_status
+from fastreg.bench.ranking import grouped
+from fastreg.bench.text import first_few, printable, table
 
 FILES = ("check.json", "check.md")
-OUTCOMES = ("passed", "failed", "could not judge")
+OUTCOMES = {Exit.PASSED: "passed", Exit.FAILED: "failed", Exit.CANNOT_JUDGE: "could not judge"}
+MAX_SHOWN_RATIO = 1e6
 HEADER = ("case", "base", "head", "ratio", "interval", "verdict", "notes")
 PROFILE_HEADER = ("case", "function", "base", "head")
 PROFILE_TITLE = "The functions whose own time grew most, for one call under a profiler:"
 
 
 def label(side: Side) -> str:
-    named = side.commit and not side.commit.startswith(side.label)
-    return f"{side.label} ({side.commit:.8})" if named else f"{side.label:.12}"
+    if side.commit is None:
+        return side.label
+    is_hash = side.commit.startswith(side.label)
+    return f"{side.label:.12}" if is_hash else f"{side.label} ({side.commit:.8})"
 
 
 def row(judgement: Judgement) -> tuple[str, ...]:
@@ -34,7 +37,7 @@ def row(judgement: Judgement) -> tuple[str, ...]:
         trial.case.name,
         *map(units.duration, trial.seconds()),
         f"{ratio.estimate:.3f}" if ratio else units.NOTHING,
-        f"{ratio.low:.3f} to {ratio.high:.3f}" if ratio and ratio.high < 1e6 else units.NOTHING,
+        f"{ratio.low:.3f} to {ratio.high:.3f}" if ratio and ratio.high < MAX_SHOWN_RATIO else units.NOTHING,
         judgement.verdict,
         "; ".join(filter(None, notes)),
     )
@@ -55,13 +58,15 @@ def summary(comparison: Comparison) -> list[str]:
     judgements = comparison.judgements()
     counts = Counter(each.verdict for each in judgements)
     counts.update(f"with {name}" for each in judgements for name in each.worse)
+    tally = ", ".join(f"{count} {name}" for name, count in counts.most_common())
+    pairs = units.counted(comparison.pairs, "pair")
     lines = [
-        f"{len(judgements)} cases: {', '.join(f'{count} {name}' for name, count in counts.most_common())}.",
-        f"Threshold {100 * comparison.rules.threshold:g}%, {comparison.pairs} pairs of processes, "
+        f"{units.counted(len(judgements), 'case')}: {tally}.",
+        f"Threshold {100 * comparison.rules.threshold:g}%, {pairs} of processes, "
         f"{comparison.measure_seconds:.0f} s after {comparison.build_seconds:.0f} s of building. "
         f"A ratio is head over base, with a {CONFIDENCE:.0%} interval.",
     ]
-    if exit_status(judgements) == 2:
+    if exit_status(judgements) == Exit.CANNOT_JUDGE:
         lines.append(
             "Run it again with --filter on the inconclusive cases, or with a longer --time-limit."
             if any(each.doubtful for each in judgements)
@@ -72,10 +77,8 @@ def summary(comparison: Comparison) -> list[str]:
 
 def remarks(comparison: Comparison) -> list[str]:
     """What the run did not judge. They hold names from the code under test."""
-    by_reason: dict[str, list[str]] = {}
-    for name, reason in comparison.skipped.items():
-        by_reason.setdefault(reason, []).append(name)
-    left_out = [f"Not judged ({reason}): {some(names)}." for reason, names in by_reason.items()]
+    by_reason = grouped(comparison.skipped, comparison.skipped.get)
+    left_out = [f"Not judged ({reason}): {first_few(names)}." for reason, names in by_reason.items()]
     return left_out + comparison.notes
 
 
@@ -128,7 +131,7 @@ def markdown(comparison: Comparison) -> str:
         rows = [(code(case), code(function), *figures) for case, function, *figures in grown]
         lines += ["", PROFILE_TITLE, *markdown_rows([PROFILE_HEADER, ("---", "---", "--:", "--:"), *rows])]
     if plain:
-        lines += ["", f"<details><summary>{len(plain)} cases are the same</summary>"]
+        lines += ["", f"<details><summary>{units.counted(len(plain), 'case')} stayed the same</summary>"]
         lines += [*markdown_table(plain), "</details>"]
     return "\n".join(lines) + "\n"
 
@@ -163,12 +166,11 @@ def record(judgement: Judgement) -> dict[str, Any]:
     }
 
 
-def save(folder: Path, status: int, fields: dict[str, Any], page: str) -> None:
+def save(folder: Path, status: Exit, fields: dict[str, Any], page: str) -> None:
     document = {"format": 1, "exit": status, "outcome": OUTCOMES[status], **fields}
     texts = json.dumps(document, indent=1, allow_nan=False) + "\n", page
-    Folder(folder).write(
-        {name: text.encode(errors="replace") for name, text in zip(FILES, texts, strict=True)}
-    )
+    contents = (text.encode(errors="replace") for text in texts)
+    Folder(folder).write(dict(zip(FILES, contents, strict=True)))
 
 
 def save_comparison(folder: Path, comparison: Comparison) -> None:
@@ -190,5 +192,5 @@ def save_comparison(folder: Path, comparison: Comparison) -> None:
 
 def save_refusal(folder: Path, reason: str) -> None:
     """So that an earlier run's verdict is never taken for this one's."""
-    page = f"## fastreg check: {OUTCOMES[2]}\n\n{code(reason)}\n"
-    save(folder, 2, {"error": reason, "cases": []}, page)
+    page = f"## fastreg check: {OUTCOMES[Exit.CANNOT_JUDGE]}\n\n{code(reason)}\n"
+    save(folder, Exit.CANNOT_JUDGE, {"error": reason, "cases": []}, page)

@@ -17,11 +17,11 @@ from fastreg.bench.gate.checkout import Side
 from fastreg.bench.gate.verdicts import Observation, Trial
 from fastreg.bench.git import clean_environment
 from fastreg.bench.remote import Failure, Hang, Missing, Worker, lent_libraries
+from fastreg.bench.worker.measuring import BRIEF_CALL
 from fastreg.bench.worker.settings import Placement, Revision, Settings, SuiteSource
 
 BASE, HEAD = 0, 1
 SAMPLE_SECONDS = 0.0003
-BRIEF_CALL = 0.01  # seconds
 LONGEST_WEIGHED = 1.0  # seconds; tracing memory can slow a call tenfold
 LOAD_SECONDS = 120
 CLOSING_SECONDS = 2  # for a worker to tear down its suite's fixtures
@@ -86,7 +86,7 @@ class Testbed:
 
 
 def fewest_turns(trial: Trial) -> int:
-    return 5 if max(trial.base.seconds or 0, trial.head.seconds or 0) < BRIEF_CALL else 3
+    return 5 if trial.longer_call < BRIEF_CALL else 3
 
 
 class Pair:
@@ -138,7 +138,7 @@ class Pair:
     def ask(self, side: int, request: str, *arguments: Any) -> Any:
         worker = self.workers[side]
         self._in_time(worker.start, LOAD_SECONDS)
-        own_limit = worker.opened and worker.opened[0].timeout
+        own_limit = worker.opened and worker.opened.case.timeout
         return self._in_time(worker.ask, own_limit or self.clock.patience, request, *arguments)
 
     def _placement(self, case: Case, core: int) -> Placement:
@@ -157,6 +157,12 @@ class Pair:
         if self.workers[side].opened:
             self._in_time(self.workers[side].close, LOAD_SECONDS)
 
+    def _weigh(self, side: int, seen: Observation) -> None:
+        """Only where the size of the inputs is known, since a rise is judged against it."""
+        input_bytes = self.ask(side, "input_bytes")
+        if input_bytes is not None:
+            seen.input_bytes, seen.peak_bytes = input_bytes, self.ask(side, "peak_bytes")
+
     def observe(self, case: Case, weigh: bool) -> Trial:
         """Score each side's answer, and take a rough time and, if `weigh`, the peak memory."""
         scores = [Score(), Score()]
@@ -171,12 +177,8 @@ class Pair:
                 raise Failure(score.objection)
             seconds, effort = self.ask(side, "estimate", SAMPLE_SECONDS)
             seen = Observation(seconds=seconds, effort=effort, setup_seconds=setup, digits=score.digits)
-            if (
-                weigh
-                and seconds < LONGEST_WEIGHED
-                and (input_bytes := self.ask(side, "input_bytes")) is not None
-            ):
-                seen.input_bytes, seen.peak_bytes = input_bytes, self.ask(side, "peak_bytes")
+            if weigh and seconds < LONGEST_WEIGHED:
+                self._weigh(side, seen)
             self._close(side)
             return seen
 
@@ -193,6 +195,7 @@ class Pair:
         def prepare(side: int) -> None:
             self._open(side, case, scored=False)
             self.ask(side, "time", 1)
+            # Each core serves two pairs in a row, and so both orders.
             self.ask(side, "place", self._placement(case, self.number // 2))
 
         return self.at_once(prepare)

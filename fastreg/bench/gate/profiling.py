@@ -48,14 +48,12 @@ def _grown(pair: Pair, trial: Trial) -> list[FunctionTimes]:
 
 def profile_slower(testbed: Testbed, judgements: list[Judgement]) -> None:
     """Fill in the `profile` of the cases that slowed down most. It never changes a verdict."""
-    slower = [
-        (each.ratio.estimate, each.trial) for each in judgements if each.verdict == "slower" and each.ratio
-    ]
+    slower = [each for each in judgements if each.verdict == "slower"]
     if not slower:
         return
-    slower.sort(key=lambda entry: entry[0], reverse=True)
+    slower.sort(key=lambda each: each.ratio.estimate if each.ratio else 1, reverse=True)
     with suppress(OutOfTime), Pair(testbed) as pair:
-        for _, trial in slower[:MAX_CASES]:
+        for trial in (each.trial for each in slower[:MAX_CASES]):
             if not any(pair.ready(trial.case)):
                 with suppress(Failure):
                     trial.profile = _grown(pair, trial)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from fastreg.bench.gate.checkout import Side, SuiteFiles, check_out, refuse_unfetched
 from fastreg.bench.gate.compare import Comparison, Rules
-from fastreg.bench.gate.environments import Environments, some
+from fastreg.bench.gate.environments import Environments
 from fastreg.bench.gate.subject import Subject
+from fastreg.bench.text import first_few
 
 
 @dataclass
@@ -31,6 +32,15 @@ class Session:
             self.prepared[revision, role] = self.environments.equip(side, role)
         return self.prepared[revision, role]
 
+    def _suite_changes(self, base: Side, head: Side) -> list[str]:
+        suite = self.suite_files
+        if not suite or not (edited := list(filter(suite.owns, head.changes_from(base)))):
+            return []
+        return [
+            f"The suite changed ({first_few(edited)}). Both sides ran that of {suite.origin.label}, "
+            "so code in those files is not judged."
+        ]
+
     def compare(self, base: str, head: str | None, rules: Rules) -> Comparison:
         """A `head` of None is the working tree."""
         start = time.monotonic()
@@ -38,13 +48,7 @@ class Session:
         refuse_unfetched(*sides)
         comparison = Comparison(sides, self.subject, rules, self.progress)
         comparison.build_seconds = time.monotonic() - start
-        if self.suite_files and (
-            edited := list(filter(self.suite_files.owns, sides[1].changes_from(sides[0])))
-        ):
-            comparison.notes.append(
-                f"The suite changed ({some(edited)}). Both sides ran that of {self.suite_files.origin.label}, "
-                "so code in those files is not judged."
-            )
+        comparison.notes += self._suite_changes(*sides)
         with tempfile.TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True) as scratch:
             comparison.run(Path(scratch))
         return comparison

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Protocol
 
-from fastreg.bench.cases import SIZE_AXES, Case, Listing, Workload
+from fastreg.bench.cases import Case, Listing, Workload
 from fastreg.bench.gate.checkout import CannotJudge
 from fastreg.bench.gate.pair import OutOfTime, Pair
 from fastreg.bench.gate.verdicts import Growth, Observation, Trial
 from fastreg.bench.remote import Failure
+from fastreg.bench.results import SIZE_AXES
 from fastreg.bench.suites.finding import FoundSuite
 
 # Where no cost is declared, growth up to these exponents is taken for granted.

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,14 @@ MAX_PAIRS_IF_HARMLESS, MAX_PAIRS_IF_NOT_SLOWER = 8, 20
 LOST_DIGITS = 1.5
 LOST_DIGITS_ILL_CONDITIONED = 2.0  # there, summing in another order can move a whole digit
 EXPONENT_RISE = 0.25
+MIN_MEMORY_RISE = 2**15  # bytes
+MAX_LOG = 700  # its exponential is still finite, as JSON needs
+
+
+class Exit(IntEnum):
+    PASSED = 0
+    FAILED = 1
+    CANNOT_JUDGE = 2
 
 
 class Interval(NamedTuple):
@@ -28,7 +37,9 @@ class Interval(NamedTuple):
     changed: bool = False  # zero is ruled out even after correcting for the number of cases
 
     def exp(self) -> "Interval":
-        estimate, low, high = (math.exp(min(value, 700)) for value in self[:3])  # finite, for JSON
+        estimate, low, high = (
+            math.exp(min(value, MAX_LOG)) for value in (self.estimate, self.low, self.high)
+        )
         return Interval(estimate, low, high, self.changed)
 
 
@@ -90,6 +101,11 @@ class Trial:
         return self.agreement is not None and self.agreement.beyond_rounding
 
     @property
+    def longer_call(self) -> float:
+        """The slower side's rough time."""
+        return max(self.base.seconds or 0, self.head.seconds or 0)
+
+    @property
     def effort(self) -> float:
         return max(self.base.effort, self.head.effort)
 
@@ -107,7 +123,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Growth:
-    """A trial's tie to the rung below it along `axis`, "n" or "p"."""
+    """A trial's tie to the next smaller size along `axis`, "n" or "p"."""
 
     axis: str
     below: Trial
@@ -123,8 +139,8 @@ class Judgement:
     ratio: Interval | None = None
     worse: dict[str, str] = field(default_factory=dict)
     note: str = ""
-    clear: bool = True
-    doubtful: bool = False
+    clear: bool = True  # it needs no more pairs
+    doubtful: bool = False  # it was hardly measured or looks much slower, so the run cannot pass
 
     @property
     def faults(self) -> list[str]:
@@ -153,7 +169,7 @@ def interval(values: list[float], comparisons: int) -> Interval:
 
 
 def speed_verdict(ratio: Interval, threshold: float) -> tuple[str, bool]:
-    """The verdict on an interval of log ratios, and whether more samples could still change it."""
+    """The verdict on an interval of log ratios, and whether it is so clear that no more samples are needed."""
     limit = math.log1p(threshold)
     if ratio.changed and ratio.estimate > limit:
         return "slower", ratio.low > limit
@@ -183,7 +199,7 @@ def lost_digits(trial: Trial) -> str | None:
 def more_memory(trial: Trial) -> str | None:
     """A clear rise: a quarter of the inputs' size, a tenth of the former peak and 32 KiB, all three."""
     before, after, inputs = trial.base.peak_bytes, trial.head.peak_bytes, trial.head.input_bytes
-    if before is None or after is None or after - before <= max(inputs / 4, before / 10, 2**15):
+    if before is None or after is None or after - before <= max(inputs / 4, before / 10, MIN_MEMORY_RISE):
         return None
     scale = f", up by {(after - before) / inputs:.1f} times the inputs" if inputs else ""
     return f"{memory(before)} -> {memory(after)}{scale}"
@@ -253,9 +269,8 @@ def judge(trial: Trial, threshold: float, comparisons: int, late: bool = False) 
         verdict, clear = speed_verdict(logs, threshold)
         clear |= not_worth_more_pairs(logs, threshold, len(trial.log_ratios), late)
         for growth in trial.growth:
-            findings[f"higher exponent in {growth.axis.upper()}"], sure = higher_exponent(
-                trial, growth, comparisons
-            )
+            figures, sure = higher_exponent(trial, growth, comparisons)
+            findings[f"higher exponent in {growth.axis.upper()}"] = figures
             clear &= sure
         clear &= len(trial.log_ratios) >= (MIN_PAIRS_IF_SLOWER if verdict == "slower" else MIN_PAIRS)
     if head.wrong and not base.wrong and not trial.case.workload.ill_conditioned:
@@ -267,11 +282,10 @@ def judge(trial: Trial, threshold: float, comparisons: int, late: bool = False) 
     return Judgement(trial, verdict, ratio, worse, note, clear, doubtful)
 
 
-def compared_nothing(judgements: list[Judgement]) -> bool:
-    return not any(judgement.ratio for judgement in judgements)
-
-
-def exit_status(judgements: list[Judgement]) -> int:
+def exit_status(judgements: list[Judgement]) -> Exit:
     if any(judgement.fails for judgement in judgements):
-        return 1
-    return 2 if compared_nothing(judgements) or any(judgement.doubtful for judgement in judgements) else 0
+        return Exit.FAILED
+    compared_something = any(judgement.ratio for judgement in judgements)
+    if not compared_something or any(judgement.doubtful for judgement in judgements):
+        return Exit.CANNOT_JUDGE
+    return Exit.PASSED

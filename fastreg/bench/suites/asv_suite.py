@@ -14,8 +14,7 @@ from typing import Any
 from fastreg.bench.benchmark import label_of
 from fastreg.bench.cases import Absent, Case, Complaint, Listing, Workload
 from fastreg.bench.overlay import import_from
-from fastreg.bench.ranking import CASE
-from fastreg.bench.results import ContenderInfo, ProblemInfo
+from fastreg.bench.results import CASE, ContenderInfo, ProblemInfo
 from fastreg.bench.worker.call import Bound, Call
 from fastreg.bench.worker.settings import Settings
 

@@ -76,9 +76,8 @@ class BenchmarkSuite:
         held = self._hold(benchmark, case.workload)
         arguments = held.arguments
         if scored and case.kind == "user" and case.function is None:
-            check_signature(
-                function, case.method, [f"input{number}" for number, _ in enumerate(arguments, 1)]
-            )
+            names = [f"input{number}" for number, _ in enumerate(arguments, 1)]
+            check_signature(function, case.method, names)
         # Reading the inputs again takes time, so `fastreg bench` trusts the catalog's own contenders.
         guarded = scored and not benchmark.overwrites and (self.gated or case.kind == "user")
         if guarded and held.checksums is None:

@@ -15,8 +15,7 @@ import pytest
 from fastreg.bench.benchmark import label_of
 from fastreg.bench.cases import Absent, Case, Complaint, Listing, Workload
 from fastreg.bench.functions import describe
-from fastreg.bench.ranking import CASE
-from fastreg.bench.results import ProblemInfo
+from fastreg.bench.results import CASE, ProblemInfo
 from fastreg.bench.worker.call import Bound, Call
 from fastreg.bench.worker.settings import Settings
 
@@ -26,6 +25,7 @@ FIXTURES = {"benchmark", "codspeed_benchmark"}
 REPLACED_PLUGINS = ("benchmark", "codspeed", "timeout")
 # Tracing would slow every call, and other processes are out of our reach.
 SWITCHED_OFF = {"pytest_cov": "--no-cov", "xdist": "--numprocesses=0"}
+MAX_LABEL_LENGTH = 40
 
 
 class Fixture:
@@ -94,24 +94,31 @@ def _uses_fixture(item: pytest.Item) -> bool:
     return bool(FIXTURES.intersection(getattr(item, "fixturenames", ())))
 
 
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, int | float | str) and len(str(value)) < MAX_LABEL_LENGTH
+
+
+def _parameters(item: Any) -> dict[str, Any]:
+    """By name if all are plain, or else pytest's id for them together."""
+    callspec = getattr(item, "callspec", None)
+    if callspec is None:
+        return {}
+    if not all(map(_is_plain, callspec.params.values())):
+        return {"id": callspec.id}
+    return {name: label_of(value) for name, value in callspec.params.items()}
+
+
 def _case(item: Any) -> Case:
-    point = {}
-    if callspec := getattr(item, "callspec", None):
-        point = {name: label_of(value) for name, value in callspec.params.items()}
-        if not all(
-            isinstance(value, int | float | str) and len(str(value)) < 40
-            for value in callspec.params.values()
-        ):
-            point = {"id": callspec.id}
-    return Case(
-        item.nodeid, Workload.at(item.parent.nodeid or item.path.name, point), item.originalname, CASE
-    )
+    workload = Workload.at(item.parent.nodeid or item.path.name, _parameters(item))
+    return Case(item.nodeid, workload, item.originalname, CASE)
 
 
 def _cause(report: Any) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
+    if crash:
+        return crash.message
     errors = [line[1:].strip() for line in report.longreprtext.splitlines() if line.startswith("E ")]
-    return crash.message if crash else errors[-1] if errors else report.longreprtext
+    return errors[-1] if errors else report.longreprtext
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import gc
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -83,9 +84,8 @@ class Call:
         collecting, start = gc.isenabled(), time.perf_counter()
         gc.disable()  # as timeit does, since when it strikes depends on all that went before
         try:
-            seconds = sum(
-                self.run(lambda bound: self._time_batch(bound, size, queue)) for _ in range(batches)
-            )
+            time_batch = partial(self._time_batch, calls=size, queue=queue)
+            seconds = sum(self.run(time_batch) for _ in range(batches))
         finally:
             if collecting:
                 gc.enable()

@@ -5,27 +5,22 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
-from importlib import import_module
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from fastreg.bench.answers import Score
 from fastreg.bench.memory import peak_bytes, resident_rise
+from fastreg.bench.worker import compiling
 from fastreg.bench.worker.call import Call, Timing
 from fastreg.bench.worker.settings import Placement
 from fastreg.bench.worker.threads import Pools, RunQueue, place_threads, settle
 
 LONG_CALL = 0.05  # seconds; such a call is not repeated for a memory figure that the first one gave
 TRACING_DRAG = 10  # what tracing memory is taken to add to a call, in calls, until it is measured
+BRIEF_CALL = 0.01  # seconds; one such call is too little for an estimate
+COLD_SAMPLES = 4  # a call shorter than this many samples would feel cold caches
 BUSY_SHARE = 0.97
-_ENGINE = os.path.dirname(os.path.dirname(__file__))
-
-
-@dataclass
-class Compilation:
-    waits: list[float] = field(default_factory=list)  # for compiling, or for loading from the cache
-    compiles: list[float] = field(default_factory=list)
+_OWN_FOLDER = os.path.dirname(os.path.dirname(__file__))
 
 
 @dataclass(frozen=True)
@@ -33,20 +28,9 @@ class FirstCall:
     score: Score
     seconds: float | None  # None if the call also imported or compiled something
     peak_bytes: int | None
-    compilation: Compilation
+    compilation: compiling.Compilation
     condition: float | None
     input_bytes: int | None
-
-
-@contextmanager
-def _watch_numba() -> Iterator[Compilation]:
-    compilation = Compilation()
-    with ExitStack() as timers:
-        if "numba" in sys.modules:
-            event = import_module("numba.core.event")
-            timers.enter_context(event.install_timer("numba:compiler_lock", compilation.waits.append))
-            timers.enter_context(event.install_timer("numba:compile", compilation.compiles.append))
-        yield compilation
 
 
 @dataclass
@@ -57,12 +41,13 @@ class OpenCase:
     pools: Pools
     queue: RunQueue
     tracing_drag: dict[str, float]  # by method; it outlives the case
+    scratch: Path
 
     def score(self) -> Score:
         """Of the last call's result."""
         return self.call.score(self.call.result) if self.call.score else Score()
 
-    def _digits(self) -> Score:
+    def _last_score(self) -> Score:
         """The score, without a result that has nothing to be compared with."""
         score = self.score()
         if self.call.score:  # free it for the next contender
@@ -70,33 +55,43 @@ class OpenCase:
         settle()
         return replace(score, result=None) if score.expected is None else score
 
+    def compile(self) -> compiling.Compilation:
+        """A call for the sake of its kernels alone, beside other workers that do the same."""
+        with compiling.sharing_work(self.scratch) as compilation:
+            self.call.time(1)
+        return compilation
+
+    def _is_cheap_to_trace(self, seconds: float) -> bool:
+        """Tracing memory slows a Python loop tenfold or more."""
+        return seconds * min(self.tracing_drag.get(self.method, TRACING_DRAG), TRACING_DRAG) < LONG_CALL
+
     def warm(self, interpreted: bool) -> FirstCall:
         """The first call on these inputs: it may compile, and it gives the peak memory."""
         modules = len(sys.modules)
-        with _watch_numba() as compilation, resident_rise() as rise:
+        with compiling.watching() as compilation, resident_rise() as rise:
             seconds = self.call.time(1).seconds
-        settled = not compilation.waits and len(sys.modules) == modules
-        score = self._digits()
+        typical = not compilation.waits and len(sys.modules) == modules
+        score = self._last_score()
         self.pools.apply(self.placement)
-        # A setup's memory would count in that first figure.
-        peak = rise[0] if rise and settled and seconds > LONG_CALL and not self.call.rebind else None
-        # Tracing slows a Python loop tenfold or more, so one is traced only while that costs little.
-        delay = seconds * self.tracing_drag.get(self.method, TRACING_DRAG) if interpreted else 0
-        if peak is None and (delay < LONG_CALL or seconds < LONG_CALL / TRACING_DRAG or compilation.waits):
+        peak = None
+        # With `rebind`, the memory of the call's setup is part of the rise.
+        if rise.bytes and typical and seconds > LONG_CALL and not self.call.rebind:
+            peak = rise.bytes
+        elif not interpreted or compilation.waits or self._is_cheap_to_trace(seconds):
             start = time.perf_counter()
             peak = self.peak_bytes()
-            if settled:
+            if typical:
                 self.tracing_drag[self.method] = (time.perf_counter() - start) / seconds - 1
             settle()
         return FirstCall(
-            score, seconds if settled else None, peak, compilation, self.call.condition, self.call.input_bytes
+            score, seconds if typical else None, peak, compilation, self.call.condition, self.call.input_bytes
         )
 
     def sample(self, seconds: float, last: float) -> tuple[float, Score]:
         """Time calls for about `seconds`, given that the last one took `last`, and score the final answer."""
-        if last < 4 * seconds:  # refill the caches and wake the threads, as a user's loop would
+        if last < COLD_SAMPLES * seconds:  # refill the caches and wake the threads, as a user's loop would
             last = self.call.time(1).effort
-        return self.call.time(max(1, int(seconds / last))).seconds, self._digits()
+        return self.call.time(max(1, int(seconds / last))).seconds, self._last_score()
 
     def place(self, placement: Placement) -> None:
         self.placement = placement
@@ -116,8 +111,9 @@ class OpenCase:
         """A rough timing, from batches that last about `seconds`."""
         self.pools.apply(self.placement)  # the first call may have loaded a library
         best = self.time(1)
-        for _ in range(2 if best.effort < LONG_CALL / 5 else 0):
-            best = min(best, self.time(max(1, round(seconds / best.effort))))
+        if best.effort < BRIEF_CALL:
+            for _ in range(2):
+                best = min(best, self.time(max(1, round(seconds / best.effort))))
         return best
 
     def peak_bytes(self) -> int:
@@ -138,7 +134,7 @@ class OpenCase:
         spent: dict[tuple[str, str], float] = defaultdict(float)
         for entry in profiler.getstats():
             code = entry.code
-            if not isinstance(code, str) and not code.co_filename.startswith(_ENGINE):
+            if not isinstance(code, str) and not code.co_filename.startswith(_OWN_FOLDER):
                 name = getattr(code, "co_qualname", code.co_name)
                 spent[code.co_filename, name] += entry.inlinetime / calls
         return dict(spent)

@@ -6,6 +6,7 @@ callback that answers requests until it is closed: `load` calls back with the su
 
 import os
 import pickle
+import signal
 import threading
 import time
 import warnings
@@ -85,9 +86,11 @@ class LoadedSuite:
     def open(self, case: Case, placement: Placement, scored: bool) -> None:
         def serve(call: Call) -> None:
             self.pools.apply(placement)
-            self.channel.serve(
-                OpenCase(case.method, call, placement, self.pools, self.queue, self.tracing_drag)
+            scratch = Path(self.settings.scratch)
+            opened = OpenCase(
+                case.method, call, placement, self.pools, self.queue, self.tracing_drag, scratch
             )
+            self.channel.serve(opened)
 
         seed_everything(self.settings.seed)
         self.pools.apply(placement)
@@ -122,9 +125,12 @@ class Entrance:
 
 
 def _die_with_parent() -> None:
+    """A command that is killed outright has no chance to stop its workers."""
     parent = os.getppid()
     while os.getppid() == parent:
         time.sleep(1)
+    if hasattr(os, "killpg"):  # this process leads a group, which holds whatever a contender started
+        os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(1)
 
 

@@ -10,6 +10,8 @@ from typing import Any
 from fastreg.bench.overlay import import_from
 from fastreg.bench.worker.settings import Placement
 
+NAP_SECONDS, MAX_NAPS = 0.0005, 100
+
 
 def place_threads(cores: tuple[int, ...]) -> None:
     """Start this thread on the first core, and keep the others off it if there are more.
@@ -26,10 +28,10 @@ def place_threads(cores: tuple[int, ...]) -> None:
 
 def settle() -> None:
     """Wait for threads to stop spinning, so that they take no core from the next contender."""
-    for _ in range(100):
+    for _ in range(MAX_NAPS):
         before = time.process_time()
-        time.sleep(0.0005)
-        if time.process_time() - before < 0.00025:
+        time.sleep(NAP_SECONDS)
+        if time.process_time() - before < NAP_SECONDS / 2:
             return
 
 

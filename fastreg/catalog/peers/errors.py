@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from ..ours import Call
 from ..scoring import Unread
-from ..synthetic_inference import LAGS
+from ..synthetic.inference import LAGS
 from .base import STATSMODELS, Peer, by_hand, cost, polars_frame
 
 
@@ -89,9 +89,8 @@ def _polars_ds(std_err: str) -> Peer:
 
     def build(pds: Any) -> Call:
         def errors(frame: Any, names: list[str]) -> Unread:
-            report = pds.lin_reg_report(
-                *names, target="y", add_bias=True, null_policy="ignore", std_err=std_err
-            )
+            options = {"add_bias": True, "null_policy": "ignore", "std_err": std_err}
+            report = pds.lin_reg_report(*names, target="y", **options)
             return Unread(frame.select(report), read)
 
         return errors

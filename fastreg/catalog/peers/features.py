@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
-from ..synthetic_features import CUTOFFS
+from ..synthetic.features import CUTOFFS
 from .base import COPY, by_hand, cost, scikit
 
 

@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from ..ours import Call
 from ..scoring import Unread
-from .base import Peer, by_hand, cost, polars_frame
+from .base import STATSMODELS, Peer, by_hand, cost, polars_frame
 
 
 def _stacked(X: ndarray, y: ndarray, groups: ndarray) -> ndarray:
@@ -65,7 +65,9 @@ def _compiled_add_and_drop(numba: Any) -> Call:
 def _grouped_frame(X: ndarray, y: ndarray, groups: ndarray) -> tuple[Any, list[str]]:
     frame, names = polars_frame(X, y)
     frame = frame.with_columns(group=groups)
-    return frame.set_sorted("group") if frame["group"].is_sorted() else frame, names
+    if frame["group"].is_sorted():
+        frame = frame.set_sorted("group")
+    return frame, names
 
 
 def _rolling_frame(X: ndarray, y: ndarray, window: int) -> tuple[Any, list[str], int]:
@@ -80,8 +82,9 @@ def _from_lists(lists: Any, width: int) -> ndarray:
 
 def _polars_ds_grouped(pds: Any) -> Call:
     def fit(frame: Any, names: list[str]) -> Unread:
-        # Its Cholesky solver, so spelt, is quicker than its default QR.
-        fits = pds.lin_reg(*names, target="y", solver="choleskey", null_policy="ignore")
+        # Its Cholesky solver, so spelt, is quicker than its default QR. Its test for a singular X is off,
+        # since that gives up on 20 correlated columns which it can solve.
+        fits = pds.lin_reg(*names, target="y", solver="choleskey", null_policy="ignore", singular_x_tol=0.0)
         answer = frame.group_by("group").agg(fits)
         return Unread(answer, lambda table: _from_lists(table.sort("group")["coeffs"], len(names)))
 
@@ -139,21 +142,21 @@ GROUPED = {
         _polars_ds_grouped,
         cost("numpy", 400, p=0, copies=2),
         "polars-ds, on a frame.",
-        'frame.group_by("group").agg(polars_ds.lin_reg(*names, target="y", solver="choleskey"))',
+        'frame.group_by("group").agg(polars_ds.lin_reg(*names, target="y", solver="choleskey", singular_x_tol=0.0))',
         convert=_grouped_frame,
     ),
     "polars_ols": Peer(
         "polars_ols",
         _polars_ols_grouped,
-        cost("python", 75, p=0, copies=2),
+        cost("python", 30, p=0, copies=2),
         "polars-ols, on a frame.",
-        'frame.group_by("group").agg(pl.col("y").least_squares.ols(*names, mode="coefficients"))',
+        'frame.group_by("group").agg(pl.col("y").least_squares.ols(*names, mode="coefficients", solve_method="chol"))',
         convert=_grouped_frame,
     ),
     "statsmodels": Peer(
-        "statsmodels.regression.linear_model",
+        STATSMODELS,
         _statsmodels_grouped,
-        cost("python", 60, p=0),
+        cost("python", 24, p=0),
         "A loop of statsmodels fits.",
         "statsmodels.api.OLS(y[rows], X[rows]).fit()",
     ),
@@ -185,7 +188,7 @@ ROLLING = {
     "statsmodels": Peer(
         "statsmodels.regression.rolling",
         _statsmodels_rolling,
-        cost("python", 300, p=0, copies=2),
+        cost("python", 120, p=0, copies=2),
         "statsmodels, which adds and drops rows in a Python loop.",
         "statsmodels.regression.rolling.RollingOLS(y, X, window).fit(params_only=True)",
     ),

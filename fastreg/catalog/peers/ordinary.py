@@ -8,7 +8,7 @@ import scipy.sparse.linalg
 from numpy import ndarray
 
 from ..ours import fitted, predicting, streamed
-from ..synthetic import EPOCHS, LEARNING_RATE
+from ..synthetic.fits import EPOCHS, LEARNING_RATE
 from .base import (
     GRAM,
     QR,
@@ -59,9 +59,8 @@ def _lsmr(X: Any, y: ndarray) -> ndarray:
     scaled = scipy.sparse.linalg.LinearOperator(
         X.shape, matvec=lambda b: X @ (b / norms), rmatvec=lambda r: transposed @ r / norms, dtype=float
     )
-    return (
-        scipy.sparse.linalg.lsmr(scaled, y, atol=LSMR_TOLERANCE, btol=LSMR_TOLERANCE, maxiter=1000)[0] / norms
-    )
+    b, *_ = scipy.sparse.linalg.lsmr(scaled, y, atol=LSMR_TOLERANCE, btol=LSMR_TOLERANCE, maxiter=1000)
+    return b / norms
 
 
 def _mean(y: ndarray, y_hat: ndarray) -> float:
@@ -94,7 +93,7 @@ OLS = {
     "scipy_gelsy": by_hand(
         _gelsy, cost("lapack", 2, copies=1), 'scipy.linalg.lstsq(X, y, lapack_driver="gelsy")'
     ),
-    "sklearn": estimator(SKLEARN, "LinearRegression", coefficients, QR, fit_intercept=False),
+    "sklearn": estimator(SKLEARN, "LinearRegression", coefficients, QR, fit_intercept=False, copy_X=False),
     "sklearn_ridge": estimator(
         SKLEARN, "Ridge", coefficients, GRAM, alpha=0, solver="cholesky", fit_intercept=False, copy_X=False
     ),

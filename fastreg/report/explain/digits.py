@@ -7,6 +7,7 @@ import numpy as np
 from numpy.linalg import qr, solve
 
 from fastreg.bench import units
+from fastreg.bench.scoring import MAX_DIGITS, correct_digits
 from fastreg.bench.text import Table
 
 from ..charts import Chart
@@ -16,7 +17,6 @@ ROWS, COLUMNS = 2_000, 10
 POWERS = range(8)  # of ten, by which the columns' differences shrink
 QUOTED_POWER = 5
 TRIALS = 9
-MAX_DIGITS = 15
 FLOAT64_DIGITS = -math.log10(np.finfo(float).eps)
 
 
@@ -43,11 +43,6 @@ def exact_problem(power: int, seed: int) -> tuple[np.ndarray, np.ndarray, np.nda
     return X.astype(float), (X @ b).astype(float), b
 
 
-def _digits(found: np.ndarray, exact: np.ndarray) -> float:
-    error = np.abs(found - exact).max() / np.abs(exact).max()
-    return float(np.clip(-math.log10(error or 10.0**-MAX_DIGITS), 0, MAX_DIGITS))
-
-
 def _predicted(condition: float, growth: int) -> float:
     return float(np.clip(FLOAT64_DIGITS - growth * math.log10(condition), 0, MAX_DIGITS))
 
@@ -59,7 +54,8 @@ def _measure() -> dict[str, dict[float, float]]:
         problems = [exact_problem(power, seed) for seed in range(TRIALS)]
         condition = float(f"{np.linalg.cond(problems[0][0]):.2g}")
         for name, (function, _, _) in METHODS.items():
-            found[name][condition] = float(np.median([_digits(function(X, y), b) for X, y, b in problems]))
+            digits = [correct_digits(function(X, y), b) for X, y, b in problems]
+            found[name][condition] = float(np.median(digits))
     return found
 
 

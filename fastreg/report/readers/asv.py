@@ -15,7 +15,7 @@ from .order import in_commit_order
 
 INDEX = "benchmarks.json"
 TIMED_NAME = re.compile(r"time(raw)?_|Time(raw)?[A-Z_]")
-OWN_TIMER = "time_call"  # a class with this one is named for its problem
+OWN_TIMER = "time_call"  # a class that has this benchmark is named for its problem
 
 Row = dict[str, Any]
 
@@ -47,11 +47,11 @@ def _row_of_format_1(entry: Any, version: str | None) -> Row:
         return value if isinstance(value, list) else [value]
 
     entry = entry if isinstance(entry, dict) else {"result": entry}
-    row = {"result": listed(entry["result"]), "params": entry.get("params"), "version": version}
-    if entry["result"] is None:
-        row["result"] = None
-    for name in ("q_25", "q_75", "repeat") if entry.get("stats") else ():
-        row[f"stats_{name}"] = [(stats or {}).get(name) for stats in listed(entry["stats"])]
+    results = None if entry["result"] is None else listed(entry["result"])
+    row = {"result": results, "params": entry.get("params"), "version": version}
+    if entry.get("stats"):
+        for name in ("q_25", "q_75", "repeat"):
+            row[f"stats_{name}"] = [(stats or {}).get(name) for stats in listed(entry["stats"])]
     return row
 
 

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from typing import Any, NamedTuple
 
-from fastreg.bench.ranking import CASE
-from fastreg.bench.results import UNNAMED_DATA, WRONG_BELOW, Result
+from fastreg.bench.results import CASE, UNNAMED_DATA, WRONG_BELOW, Result
 
 from .files import number
 
@@ -56,10 +55,12 @@ def result(
         status = "wrong" if digits is not None and digits < WRONG_BELOW else "ok"
 
     if given.contender is not None:
-        method, details = given.contender, details | {"parameters": given.others or None}
+        method = given.contender
+        details["parameters"] = given.others or None
     else:
         arguments = ", ".join(f"{name}={value}" for name, value in given.others.items())
-        method, details = f"{function}({arguments})" if arguments else function, details | {"kind": CASE}
+        method = f"{function}({arguments})" if arguments else function
+        details["kind"] = CASE
     seconds = number(seconds) or None
     return Result(problem, method, given.n, given.p, status, seconds, digits, data=given.data, **details)
 

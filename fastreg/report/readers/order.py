@@ -1,12 +1,10 @@
 """Runs in the order of their commits. Dates do not give it: a rebase keeps each author's date."""
 
 import re
-import subprocess
 from pathlib import Path
 
+from fastreg.bench.git import GitError, git
 from fastreg.bench.results import Run
-
-GIT_SECONDS = 60
 
 
 def _hash(run: Run) -> str | None:
@@ -16,15 +14,11 @@ def _hash(run: Run) -> str | None:
 
 def _ancestry(hashes: set[str], folder: Path) -> dict[str, int]:
     """The place, oldest first, of each of these commits that the repository around `folder` has."""
-    command = ["git", "rev-list", "--date-order", "--reverse", "--ignore-missing", "--stdin"]
-    given = "".join(f"{commit}\n" for commit in hashes)
     try:
-        done = subprocess.run(
-            command, cwd=folder, input=given, capture_output=True, text=True, timeout=GIT_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired):
+        commits = git(folder, "rev-list", "--date-order", "--reverse", "--ignore-missing", *hashes, "--")
+    except GitError:
         return {}
-    return {commit: place for place, commit in enumerate(done.stdout.split()) if commit in hashes}
+    return {commit: place for place, commit in enumerate(commits.split()) if commit in hashes}
 
 
 def in_commit_order(runs: list[Run], folder: Path, fallback: str) -> list[Run]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import construction, exact
-from .columns import ONE_HOT
-from .scoring import Instance, column_norms
+from .. import construction, exact
+from ..columns import ONE_HOT
+from ..scoring import Instance, column_norms
 
 LAGS = 10
 CLUSTER_ROWS = 20  # on average

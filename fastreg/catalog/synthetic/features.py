@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from . import columns
-from .scoring import Instance
+from .. import columns
+from ..scoring import Instance
 
 CUTOFFS = (-1.0, 0.0, 1.0)
 
@@ -46,9 +46,8 @@ def pieces(degree: int, n: int, p: int, kind: str) -> Instance:
 
     def curve(x: np.ndarray) -> np.ndarray:
         past = x[:, :1] - CUTOFFS
-        bends = sum(
-            ((past >= 0) * past**k) @ [k + 1, -2, 3 * k + 1] for k in range(min(degree, 1), degree + 1)
-        )
+        powers = range(1, degree + 1) if degree else [0]  # only a step function may jump
+        bends = sum(((past >= 0) * past**k) @ [k + 1, -2, 3 * k + 1] for k in powers)
         return bends + x[:, 1:].sum(axis=1) + sum(x[:, 0] ** k for k in range(degree + 1))
 
     def projection(F: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -57,5 +56,5 @@ def pieces(degree: int, n: int, p: int, kind: str) -> Instance:
 
     X = _table(n, p, kind)
     X[:, 0] = np.random.default_rng(8).integers(-(2**21), 2**21, n) / 2**20  # on both sides of each cutoff
-    added = degree * (len(CUTOFFS) + 1) or len(CUTOFFS)
+    added = degree * (len(CUTOFFS) + 1) if degree else len(CUTOFFS)
     return _instance(X, p - 1 + added, curve, projection)

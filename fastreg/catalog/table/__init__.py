@@ -14,8 +14,8 @@ import numpy as np
 
 import fastreg
 from fastreg.catalog import exact
-from fastreg.catalog.table_cells import Column, numbers_of, place, read_columns
-from fastreg.catalog.table_files import name_key, open_sheet
+from fastreg.catalog.table.cells import Column, numbers_of, place, read_columns
+from fastreg.catalog.table.files import name_key, open_sheet
 
 _TOTAL = re.compile(r"(?i:(grand |sub-? ?)?totals?:?)|.+ Total")  # spreadsheets write "East Total"
 _SUMMARY = re.compile(r"(?i)(sum|average|mean):?")  # which may be a category too
@@ -107,10 +107,9 @@ def _read(path: Path, target: str, features: Sequence[str]) -> Table:
                 f"{place(sheet, row)} {sign}, so it seems a total and no observation; delete such rows"
             )
     y, X = values[complete, 0], values[complete]
-    X[:, 0] = 1
-    return Table(
-        str(path), used[0].name, [column.name for column in used[1:]], left_out, filled - len(y), X, y
-    )
+    X[:, 0] = 1  # the intercept takes the target's place
+    target_name, *feature_names = (column.name for column in used)
+    return Table(str(path), target_name, feature_names, left_out, filled - len(y), X, y)
 
 
 def _totals(columns: list[Column], values: np.ndarray) -> Iterator[tuple[int, str]]:
@@ -134,7 +133,7 @@ def _find(name: str, header: list[str]) -> int:
         if len(matches) != 1:
             raise ValueError(f"more than one column is named {name!r}; rename one of them")
     if not matches:
-        nearest = difflib.get_close_matches(name, list(filter(None, header)), 8, 0)
+        nearest = difflib.get_close_matches(name, list(filter(None, header)), n=8, cutoff=0)
         raise ValueError(
             f"no column is named {name!r}; the nearest names are {', '.join(map(repr, nearest))}"
         )

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from . import columns, exact
-from .columns import CORRELATED, INDEPENDENT
-from .scoring import Instance
+from .. import columns, exact
+from ..columns import CORRELATED, INDEPENDENT
+from ..scoring import Instance
 
 OUTLIER, TIMESTAMPS = "outlier", "timestamps"
 SHUFFLED = {f"{kind} shuffled": kind for kind in (CORRELATED, INDEPENDENT)}

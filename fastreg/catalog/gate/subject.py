@@ -11,8 +11,8 @@ from fastreg.bench.gate.verdicts import Trial
 from fastreg.bench.remote import Failure, Missing, Unsuitable
 from fastreg.bench.suites.finding import FoundSuite
 from fastreg.catalog.cases import Contender, contenders
-from fastreg.catalog.gate_plan import Plan, plan
-from fastreg.catalog.gate_survey import Climb
+from fastreg.catalog.gate.plan import Plan, plan
+from fastreg.catalog.gate.survey import Climb
 from fastreg.catalog.suite import SOURCE
 
 TOO_SLOW = "too slow to time"

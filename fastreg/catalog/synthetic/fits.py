@@ -1,4 +1,4 @@
-"""Seeded inputs of any size for the least-squares problems, with their answers built in."""
+"""Inputs for single fits, their predictions and their errors, with the answers built in."""
 
 from fractions import Fraction
 from typing import Any
@@ -7,10 +7,10 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse
 
-from . import columns, construction, exact
-from .columns import CORRELATED, ONE_HOT
-from .construction import Regression
-from .scoring import Instance, coefficient_instance, column_norms, fitted_instance, value_instance
+from .. import columns, construction, exact
+from ..columns import CORRELATED, ONE_HOT
+from ..construction import Regression
+from ..scoring import Instance, coefficient_instance, column_norms, fitted_instance, value_instance
 
 INTERCEPT = 3.0
 EPOCHS = 1000

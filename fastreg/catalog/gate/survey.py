@@ -1,20 +1,19 @@
 """The first look at each method: does it run, is it right, and which of its sizes are worth timing?"""
 
 import math
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from fastreg.bench.cases import Case
 from fastreg.bench.gate.pair import Pair
 from fastreg.bench.gate.subject import USUAL_EXPONENTS, Selection
 from fastreg.bench.gate.verdicts import Growth, Trial, lost_digits, more_memory
-from fastreg.catalog.gate_plan import Plan, on_all_cores
+from fastreg.bench.worker.call import RESOLUTION
+from fastreg.catalog.gate.plan import Plan, on_all_cores
 
 LONGEST_CALL = 0.5
 SUSPECT_RATIO = 1.3
-
-
-def slowest(trial: Trial) -> float:
-    return max(trial.base.seconds or 0, trial.head.seconds or 0)
+MAX_POWER_IN_N = 3
+POWER_IN_P = 1.5  # between reading X and multiplying it by itself
 
 
 def looks_slower(trial: Trial) -> bool:
@@ -38,13 +37,12 @@ class Climb:
         """Extrapolated from the top two rungs, along a line or, if that is steeper, a power."""
         if len(self.reached) < 2:
             return 0.0
-        (low, before), (top, seconds) = (
-            (rung.workload.n or 1, slowest(self.seen[rung]) or 1e-9) for rung in self.reached[-2:]
-        )
+        low, top = (rung.workload.n or 1 for rung in self.reached[-2:])
+        before, seconds = (max(self.seen[rung].longer_call, RESOLUTION) for rung in self.reached[-2:])
         rows, widening = case.workload.n or 1, (case.workload.p or 1) / (self.reached[-1].workload.p or 1)
-        power = min(math.log(seconds / before, top / low), 3)
+        power = min(math.log(seconds / before, top / low), MAX_POWER_IN_N)
         linear = seconds + max(seconds - before, 0) * (rows - top) / (top - low)
-        return max(linear, seconds * (rows / top) ** max(power, 0)) * widening**1.5
+        return max(linear, seconds * (rows / top) ** max(power, 0)) * widening**POWER_IN_P
 
     def visit(self, case: Case, weigh: bool = False) -> bool:
         """Observe the case, unless it would take too long."""
@@ -100,9 +98,12 @@ class Climb:
         self.link("p", widths)
         cases += widths[-2:]
 
-        for case in self.wanted(plan.threaded) if top.head.ran else []:
-            choices = (case, on_all_cores(top.case))
-            cases += islice((choice for choice in choices if self.visit(choice, weigh=True)), 1)
+        if top.head.ran and plan.threaded and self.wanted(plan.threaded):
+            # Where the large size would take too long, the top rung stands in.
+            for choice in (plan.threaded, on_all_cores(top.case)):
+                if self.visit(choice, weigh=True):
+                    cases.append(choice)
+                    break
         # A method may refuse ill-conditioned data, so long as it always did.
         hard = [self.seen[case] for case in self.wanted(*plan.hard) if self.visit(case)]
         cases += [trial.case for trial in hard if trial.base.ran or trial.head.ran]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastreg.catalog.table_files import Sheet
+from fastreg.catalog.table.files import Sheet
 
 _BATCH_ROWS = 1000
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "<na>"}
@@ -25,9 +25,8 @@ _DRESSED = re.compile(r"[-+('$€£¥\s]*(\d+|\d{1,3}([,.'’\s]\d{3})+)([.,]\d+
 class Column:
     name: str
     values: array = field(default_factory=lambda: array("d"))  # NaN where the cell is missing or text
-    text: dict[int, str] = field(
-        default_factory=dict
-    )  # by row: cells that are neither missing nor plain numbers
+    # By row, the cells that are neither missing nor plain numbers.
+    text: dict[int, str] = field(default_factory=dict)
     has_decimal_point: bool = False
     doubtful_point: str | None = None  # a cell such as 8.450, whose point might mark thousands
 
@@ -81,16 +80,19 @@ def numbers_of(sheet: Sheet, columns: list[Column]) -> np.ndarray:
     for index, column in enumerate(columns):
         for row, cell in column.text.items():
             if comma is None or not (_DECIMAL_COMMA if comma == "." else _THOUSANDS_COMMA).fullmatch(cell):
-                advice = "correct the cell, or leave the column out with --features"
-                if _DRESSED.fullmatch(cell):
-                    advice = (
-                        "save numbers plainly, with a decimal point and no thousands separator, sign or unit"
-                    )
-                raise ValueError(
-                    f"column {column.name!r} holds {cell[:40]!r} in {place(sheet, row)}, not a plain number; {advice}"
-                )
+                raise _not_a_number(sheet, column, row)
             values[row, index] = float(cell.replace(",", comma))
     return values
+
+
+def _not_a_number(sheet: Sheet, column: Column, row: int) -> ValueError:
+    cell = column.text[row]
+    if _DRESSED.fullmatch(cell):
+        advice = "save numbers plainly, with a decimal point and no thousands separator, sign or unit"
+    else:
+        advice = "correct the cell, or leave the column out with --features"
+    where = place(sheet, row)
+    return ValueError(f"column {column.name!r} holds {cell[:40]!r} in {where}, not a plain number; {advice}")
 
 
 def place(sheet: Sheet, index: int) -> str:

@@ -1,7 +1,8 @@
-"""The `report` and `explain` subcommands. Heavy imports wait until one runs, so that --help is quick."""
+"""`fastreg report` and `fastreg explain`."""
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 DEFAULT_OUT = Path("reports/latest")
 LESSONS = ("brackets", "loops", "digits")
@@ -12,16 +13,16 @@ def add_out(parser: argparse.ArgumentParser, default: Path = DEFAULT_OUT) -> Non
     parser.add_argument("--out", type=Path, default=default, metavar="DIR", help=text)
 
 
-def add_commands(subparsers: "argparse._SubParsersAction") -> None:
+def add_commands(commands: Any) -> None:
     text = "draw the report from saved results, or compare runs"
-    report = subparsers.add_parser("report", help=text, description=f"{text.capitalize()}.")
+    report = commands.add_parser("report", help=text, description=f"{text.capitalize()}.")
     report.set_defaults(run=_report)
     text = "a file or folder of fastreg, asv or pytest-benchmark; two are compared, the older first"
     report.add_argument("results", nargs="+", type=Path, metavar="RESULTS", help=text)
     add_out(report)
 
     text = "show why some ways to compute are faster or more accurate than others"
-    explain = subparsers.add_parser("explain", help=text, description=f"{text.capitalize()}.")
+    explain = commands.add_parser("explain", help=text, description=f"{text.capitalize()}.")
     explain.set_defaults(run=_explain)
     text = "the order of a matrix product, loops against arrays, or lost digits (default: all three)"
     explain.add_argument("lesson", nargs="?", choices=LESSONS, help=text)
@@ -30,26 +31,26 @@ def add_commands(subparsers: "argparse._SubParsersAction") -> None:
 
 def _report(args: argparse.Namespace) -> int:
     from fastreg import report
-
-    from . import history
+    from fastreg.bench.text import show
+    from fastreg.report import history
 
     report.check_folder(args.out, with_results=False)
     sources = [report.read(path) for path in args.results]
     runs = sources[0] if len(sources) == 1 else history.newest_of_each(sources)
-    print(report.comparison_text(runs), end="\n\n", flush=True)
-    print(f"Report: {report.draw(runs, args.out)}")
+    show(report.comparison_text(runs), end="\n\n")
+    show(f"Report: {report.draw(runs, args.out)}")
     return 0
 
 
 def _explain(args: argparse.Namespace) -> int:
     from fastreg import report
-
-    from . import explain
+    from fastreg.bench.text import show
+    from fastreg.report import explain
 
     report.check_folder(args.out, with_results=False)
     lessons = []
     for name in [args.lesson] if args.lesson else LESSONS:
         lessons.append(explain.teach(name))
-        print(explain.describe(lessons[-1]), end="\n\n\n", flush=True)
-    print(f"With plots: {explain.write(lessons, args.out)}")
+        show(explain.describe(lessons[-1]), end="\n\n\n")
+    show(f"With plots: {explain.write(lessons, args.out)}")
     return 0

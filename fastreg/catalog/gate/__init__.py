@@ -1,0 +1,1 @@
+"""The catalog as the subject of `fastreg check`."""
