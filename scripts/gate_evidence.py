@@ -14,8 +14,10 @@ import statistics
 import subprocess
 import sys
 from collections import Counter
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import Any
 
 # Appended to fastreg/__init__.py, so that no plant depends on the solver's source. The base gets the same
 # wrapper with nothing planted.
@@ -48,7 +50,7 @@ CATALOG_SERIES = {
 }
 
 
-def plant_in_clone(clone):
+def plant_in_clone(clone: Path) -> None:
     draft = clone.with_name(f"draft-{os.getpid()}")
     subprocess.run(["git", "clone", "-q", Path(__file__).parents[1], draft], check=True)
     git = ["git", "-C", draft, "-c", "user.name=evidence", "-c", "user.email=evidence@example.invalid"]
@@ -62,8 +64,8 @@ def plant_in_clone(clone):
 
 
 @contextmanager
-def busy_process(wanted):
-    process = subprocess.Popen([sys.executable, "-c", "while True: pass" if wanted else ""])
+def busy_process() -> Iterator[None]:
+    process = subprocess.Popen([sys.executable, "-c", "while True: pass"])
     try:
         yield
     finally:
@@ -71,14 +73,14 @@ def busy_process(wanted):
         process.wait()
 
 
-def record(work, name, number, arguments, repository):
+def record(work: Path, name: str, number: int, arguments: list[str], repository: Path) -> None:
     """One run, unless it is saved already. A series whose name ends in -busy runs beside a spin loop."""
     saved = work / "runs" / f"{name}.{number}.json"
     if saved.exists():
         return
     out = work / "out"
     command = [sys.executable, "-m", "fastreg", "check", *arguments, "--cache", work / "built", "--out", out]
-    with busy_process(name.endswith("-busy")):
+    with busy_process() if name.endswith("-busy") else nullcontext():
         done = subprocess.run(command, cwd=repository, capture_output=True, text=True)
     if "Wrote " not in done.stdout:
         sys.exit(done.stderr)
@@ -88,10 +90,10 @@ def record(work, name, number, arguments, repository):
     print(f"{saved.stem}: exit {run['exit']} in {run['measure_seconds']:.0f} s", *findings(run), flush=True)
 
 
-def run_catalog(work):
+def run_catalog(work: Path) -> None:
     if not (work / "clone").exists():
         plant_in_clone(work / "clone")
-    # The series are interleaved, so that each meets the machine in all its moods.
+    # The series are interleaved, so that a noisy spell falls on all alike.
     runs = [
         (number / count, name, number)
         for name, (count, _) in CATALOG_SERIES.items()
@@ -101,7 +103,7 @@ def run_catalog(work):
         record(work, name, number, ["base", *CATALOG_SERIES[name][1]], work / "clone")
 
 
-def findings(run):
+def findings(run: dict[str, Any]) -> Iterator[str]:
     """Each failing case, with the function that its profile names first."""
     for case in run["cases"]:
         if case["fails"]:
@@ -110,8 +112,8 @@ def findings(run):
             yield f"{case['name']}: {faults}{named}"
 
 
-def summarise(work):
-    series = {}
+def summarise(work: Path) -> None:
+    series: dict[str, list[dict[str, Any]]] = {}
     for path in sorted(work.glob("runs/*.json")):
         series.setdefault(path.stem.rpartition(".")[0], []).append(json.loads(path.read_text()))
     for name, runs in series.items():
@@ -125,7 +127,7 @@ def summarise(work):
             print(f"    {count} x {finding}")
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("work", type=Path, metavar="WORK", help="a folder for the builds and the saved runs")
     jobs = parser.add_subparsers(dest="job", required=True)

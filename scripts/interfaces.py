@@ -3,7 +3,9 @@
 import statistics
 import time
 import warnings
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,11 +15,19 @@ import sklearn
 from sklearn.linear_model import LinearRegression, Ridge, RidgeCV
 
 import fastreg
+from fastreg.catalog import bind, columns, function_of
+
+SHAPES = [(37, 3), (7001, 13), (2_000_003, 11), (6001, 301)]
+WIDTHS = (1, 2, 3, 6, 9, 15, 17, 27, 33, 63, 65, 129, 257, 700, 1000)
 
 rng = np.random.default_rng(0)
+normal = function_of("ols", "normal_equations", data="pandas")  # this form converts frames and integers
+weighted = function_of("gls_sparse", "normal_equations")
+ridge = partial(function_of("ridge", "normal_equations"), alpha=1.0)
+bare_dot = function_of("mse", "bare_dot")
 
 
-def seconds(call):
+def seconds(call: Callable[[], object]) -> float:
     call()
     time.sleep(0.12)  # until the other's threads stop spinning
     samples, end = [], time.perf_counter() + 0.1
@@ -28,51 +38,33 @@ def seconds(call):
     return statistics.median(samples)
 
 
-def normal(X, y):
-    X, y = (A if A.dtype.kind == "f" else A.astype(float) for A in map(np.asarray, (X, y)))
-    return np.linalg.solve(X.T @ X, X.T @ y)
+def dot(y: Any, y_hat: Any) -> float:
+    return bare_dot(np.asarray(y), np.asarray(y_hat))
 
 
-def weighted(X, y, W):
-    WX = W @ X
-    return np.linalg.solve(WX.T @ X, WX.T @ y)
-
-
-def dot(y, y_hat):
-    difference = (np.asarray(y) - np.asarray(y_hat)).ravel()
-    return difference @ difference / len(difference)
-
-
-def fit(make, *data):
+def fit(make: Callable[[], Any], *data: Any) -> Any:
     return make().fit(*data)
 
 
-def problem(n, p):
-    """Correlated, uncentred columns in different units, with noise in y as large as the signal."""
-    shared = rng.normal(size=(n, 3)) @ rng.normal(size=(3, p))
-    X = (0.3 * rng.normal(size=(n, p)) + shared) * rng.lognormal(size=p) + 10 * rng.normal(size=p)
+def problem(n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
+    """The catalog's correlated columns, with no constant among them, and noise in y as large as the signal."""
+    X = columns.draw(n, p, columns.CORRELATED).X
     signal = X @ rng.normal(size=p)
     return X, signal + signal.std() * rng.normal(size=n)
 
 
-def ridge(X, y):
-    return np.linalg.solve(X.T @ X + np.eye(X.shape[1]), X.T @ y)
+def sandwich(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Adding the column of ones is timed here, as a user with such an X would have to."""
+    return bind("stderr_hc1", "numpy_lines", (X, y))()
 
 
-def sandwich(X, y):
-    X = np.column_stack([np.ones(len(X)), X])
-    inverse = np.linalg.inv(X.T @ X)
-    scores = X * (y - X @ (inverse @ (X.T @ y)))[:, None]
-    return np.sqrt(np.diag(inverse @ (scores.T @ scores) @ inverse))
-
-
-def calls(n, p):
+def calls(n: int, p: int) -> Iterator[tuple[Any, ...]]:
     """Each call's name, ours, the peer, and their arguments."""
     X, y = problem(n, p)
     names = [f"x{j}" for j in range(p)]
     frame = pd.DataFrame(X, columns=names)
     mixed, related = frame.assign(x0=(frame.x0 * 99).astype(int)), X + 300 * X[:, :1]
-    ols, lstsq = fastreg.ols, partial(scipy.linalg.lstsq, lapack_driver="gelsy", check_finite=False)
+    ols, lstsq = fastreg.ols, function_of("ols", "scipy_gelsy")
     fits = partial(fit, fastreg.OLS), partial(fit, LinearRegression)
     yield "ols", ols, normal, (X, y)
     yield "ols, y of (N, 1)", ols, normal, (X, y[:, None])
@@ -101,22 +93,22 @@ def calls(n, p):
     yield "OLS.predict, 8 targets", *(each(X, rng.normal(size=(n, 8))).predict for each in fits), (X,)
 
 
-def main():
+def main() -> None:
     warnings.simplefilter("ignore", fastreg.RankWarning)
     sklearn.set_config(assume_finite=True)
-    shapes, table = [(37, 3), (7001, 13), (2_000_003, 11), (6001, 301)], {}
-    for shape in shapes:
+    table: dict[str, list[str]] = {}
+    for shape in SHAPES:
         for name, *contenders, arguments in calls(*shape):
             ours, theirs = (seconds(partial(each, *arguments)) for each in contenders)
             table.setdefault(name, []).append(f"{theirs / ours:.2g} ({ours * 1e3:.3g} ms)")
-    print("| Call |", " | ".join(f"{n:,} x {p}" for n, p in shapes), "|\n|---" + "|--:" * len(shapes) + "|")
+    print("| Call |", " | ".join(f"{n:,} x {p}" for n, p in SHAPES), "|")
+    print("|---" + "|--:" * len(SHAPES) + "|")
     for name, cells in table.items():
         print("|", " | ".join([name, *cells]), "|")
-    for p in (1, 2, 3, 6, 9, 15, 17, 27, 33, 63, 65, 129, 257, 700, 1000):
+    for p in WIDTHS:
         data = problem(max(10**7 // p, 10 * p), p)
-        print(
-            f"P = {p}: {seconds(partial(normal, *data)) / seconds(partial(fastreg.ols, *data)):.2g}", end=", "
-        )
+        ours, theirs = (seconds(partial(each, *data)) for each in (fastreg.ols, normal))
+        print(f"P = {p}: {theirs / ours:.2g}")
 
 
 if __name__ == "__main__":

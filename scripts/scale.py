@@ -10,6 +10,8 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,13 +22,13 @@ from fastreg.bench.memory import peak_bytes
 from fastreg.catalog import Workload, bind
 
 
-def seconds(call):
+def seconds(call: Callable[[], object]) -> float:
     start = time.perf_counter()
     call()
     return time.perf_counter() - start
 
 
-def startup():
+def startup() -> None:
     data = "import numpy as np; A = np.random.default_rng(0).normal(size=(1460, 4)); X, y = A, A.sum(axis=1)"
     programs = {
         "fastreg.ols": "import fastreg; fastreg.ols(X, y)",
@@ -35,26 +37,23 @@ def startup():
     }
     for name, program in programs.items():
         with tempfile.TemporaryDirectory() as cache:
-            command, environment = [sys.executable, "-c", f"{data}; {program}"], {"NUMBA_CACHE_DIR": cache}
-            first, *later = (
-                seconds(lambda c=command, e=environment: subprocess.run(c, env=os.environ | e, check=True))
-                for _ in range(6)
-            )
+            command = [sys.executable, "-c", f"{data}; {program}"]
+            run = partial(subprocess.run, command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+            first, *later = (seconds(run) for _ in range(6))
         print(f"{name}: first ever {first:.2f} s, then {statistics.median(later):.2f} s")
 
 
-def growth():
+def growth() -> None:
     for problem in ("gls_ar", "gls_banded", "gls_blocks"):
         for rows in (10**5, 10**6, 10**7):
             instance = Workload(problem, rows, 10).instance()
             call = bind(problem, "auto", instance.inputs)
             digits, best = instance.digits(call()), min(seconds(call) for _ in range(3))
-            print(
-                f"{problem} {rows:,}: {best * 1e3:.1f} ms, {peak_bytes(call) / 1e6:.1f} MB, {digits:.1f} digits"
-            )
+            megabytes = peak_bytes(call) / 1e6
+            print(f"{problem} {rows:,}: {best * 1e3:.1f} ms, {megabytes:.1f} MB, {digits:.1f} digits")
 
 
-def memmap():
+def memmap() -> None:
     """RLIMIT_DATA caps the process's own memory on Linux, and leaves out a read-only file mapping."""
     rows, step, b = 25_000_000, 250_000, np.arange(1.0, 21)
     resource.setrlimit(resource.RLIMIT_DATA, (10**9, 10**9))
@@ -75,7 +74,7 @@ def memmap():
             print("A copy of X fails under the same cap.")
 
 
-def billion():
+def billion() -> None:
     import dask.array as da
     from dask.distributed import Client
 
