@@ -20,6 +20,7 @@ CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 FLAGS = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
 FLAGS += " --disable-component-update --disable-sync --disable-dev-shm-usage"
 SCREENS = {"wide": (1400, 900), "narrow": (375, 667)}
+VISIBLE = "[...document.querySelectorAll(arguments[0])].filter(each => each.checkVisibility())"
 
 pytestmark = [
     pytest.mark.slow,
@@ -52,11 +53,11 @@ class Page:
         self.browser.get((folder / "index.html").as_uri())
 
     def visible(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].filter(each => each.checkVisibility())"
-        return self.browser.execute_script(script, selector)
+        return self.browser.execute_script(f"return {VISIBLE}", selector)
 
     def texts(self, selector):
-        return [each.get_attribute("textContent").strip() for each in self.visible(selector)]
+        """In one script, since a chart may be redrawn between two."""
+        return self.browser.execute_script(f"return {VISIBLE}.map(each => each.textContent.trim())", selector)
 
     def pick(self, name, text):
         Select(self.browser.find_element("name", name)).select_by_visible_text(text)
