@@ -29,7 +29,7 @@ def is_size(value: Any) -> bool:
 
 @dataclass
 class Result:
-    """One contender on one workload. docs/results-format.md describes the fields."""
+    """One contender on one workload. docs/report.md describes the fields."""
 
     problem: str
     method: str
