@@ -9,7 +9,7 @@ from fastreg.covariance.weighting import Given, one_of
 from fastreg.inputs.alphas import checked_alphas
 from fastreg.many.functions import is_stack, ols_of_stack
 from fastreg.scoring import squared_error
-from fastreg.solver import route, small, small_generalised
+from fastreg.solver import route, small, small_generalised, small_precise
 from fastreg.solver.problem import Problem
 from fastreg.solver.ridge import ridge_path
 from fastreg.textbook import run as textbook
@@ -177,9 +177,12 @@ def training_mse(X: Any, y: Any, *, method: str = "auto") -> float:
 
 
 def _small_coefficients(X: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    out = np.empty((1, X.shape[1] + 1))
-    estimate = small.solve(X, y[:, None], weights, small.COEFFICIENTS, out)
+    Y, out = y[:, None], np.empty((1, X.shape[1] + 1))
+    estimate = small.solve(X, Y, weights, small.COEFFICIENTS, out)
     if estimate is None:
+        return out[0, :-1]
+    if rank := small_precise.solve(X, Y, weights, estimate, small.COEFFICIENTS, out):
+        rank.warn(None, X.shape[1], stacklevel=3)
         return out[0, :-1]
     given = Given("weights", weights) if len(weights) else None
     return Problem.of(X, y, given).coefficients(stacklevel=3, first=estimate)[0]

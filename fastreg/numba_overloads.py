@@ -12,7 +12,7 @@ import numba
 import numpy as np
 from numba import types
 from numba.core.errors import TypingError
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 from numba.np.numpy_support import as_dtype
 
 from fastreg import inputs
@@ -21,12 +21,10 @@ from fastreg.kernels.panel import KINDS
 from fastreg.scoring import squared_error
 from fastreg.solver import small
 from fastreg.solver.route import needs_of
-from fastreg.solver.sources.rows import THREADED_WORK, gram_work, resolution_of
+from fastreg.solver.sources.rows import resolution_of
 
 # The caller's fastmath would be inherited, and would drop the tests for NaN.
 _OPTIONS: dict[str, Any] = {"strict": False, "jit_options": {"fastmath": False}}
-
-register_jitable(gram_work)
 
 
 def _require_array(name: str, kind: Any, dimensions: tuple[int, ...]) -> None:
@@ -65,7 +63,7 @@ def _ols(X: Any, y: Any) -> Callable[..., np.ndarray]:
         rows, p = X.shape
         Y = y[:, None] if y.ndim == 1 else y
         targets = Y.shape[1]
-        if not (0 < p <= rows == len(Y) and targets > 0 and rows * gram_work(p, targets) <= THREADED_WORK):
+        if not (rows == len(Y) and targets > 0 and small.suits(rows, p, targets)):
             return in_python(X, y)
         features, values = np.asarray(X, np.float64), np.asarray(Y, np.float64)
         out = np.empty((targets, p + 1))

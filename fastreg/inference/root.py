@@ -9,7 +9,7 @@ from fastreg.inference.kernels.combine import MAX_CANCELLATION
 from fastreg.kernels import cholesky, pivoted, precise
 from fastreg.kernels.gram import Shift
 from fastreg.kernels.jit import kernel
-from fastreg.kernels.panel import FIRST, new_panel
+from fastreg.kernels.panel import new_panel
 from fastreg.kernels.pivoted import Pairs
 from fastreg.kernels.products import add_multiple, dot
 from fastreg.kernels.simd import LANES
@@ -62,7 +62,7 @@ def _small_root(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The unshifted root and its rows' lengths in one call, since numpy's steps would outlast a small fit."""
     inverse, root, lengths = new_panel(p, p), np.empty((p, p)), np.empty(p)
-    cholesky.invert(L, p, inverse, FIRST, p)
+    cholesky.invert(L, p, inverse, 0, p)
     if has_constant:
         inverse[constant, constant] = 1 / norms[constant]
         for j in range(p):

@@ -121,8 +121,13 @@ def _prefix(source: Path) -> str:
         if (file := waiting.pop()) not in sources:
             sources.add(file)
             waiting += _imported_by(file)
-    content = b"".join(file.read_bytes() for file in sorted(sources))
+    content = b"".join(_digest(file) for file in sorted(sources, key=str))
     return f"{source.stem}.{_short_hash(content + numba.__version__.encode())}."
+
+
+@cache
+def _digest(source: Path) -> bytes:
+    return hashlib.sha256(source.read_bytes()).digest()
 
 
 @cache

@@ -32,13 +32,21 @@ def _add_tiles(Z: np.ndarray, top: int, bottom: int, L: np.ndarray, left: int, b
 
 @lean_kernel
 def factor(
-    gram: np.ndarray, sums: np.ndarray, min_pivot: float, L: np.ndarray, first: int, last: int
+    gram: np.ndarray,
+    sums: np.ndarray,
+    min_pivot: float,
+    L: np.ndarray,
+    first: int,
+    last: int,
+    begin: int,
+    end: int,
 ) -> None:
-    """Extend L, which starts as zeros, by rows `first` to `last` of the factor of `gram - outer(sums, sums)`.
+    """Fill in L[first:last, begin:end] of the factor of `gram - outer(sums, sums)`, where L starts as zeros.
 
+    All of L that is above or to the left must be done.
     A column is left out if no more than `min_pivot` of its sum of squares is its own.
     """
-    for left in range(0, last, WIDTH):
+    for left in range(begin, end, WIDTH):
         top, tiled = max(first, left), round_down(left, LANES)
         if tiled:
             _add_tiles(L, top, last, L, left, 0, tiled)

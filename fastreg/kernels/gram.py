@@ -1,20 +1,18 @@
 """The Gram matrix of [X Y] in one pass, with its products in float64 or float32."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.kernels import precise, prefetch, simd
+from fastreg.kernels import occupancy, precise, prefetch, simd
 from fastreg.kernels.jit import allocating_helper, helper, kernel
-from fastreg.kernels.panel import BLOCK_ROWS, FIRST, Span, new_panel, pack
+from fastreg.kernels.panel import BLOCK_ROWS, Span, new_panel, pack
 from fastreg.kernels.products import add_products, dot
 from fastreg.kernels.simd import LANES
 
 # Between these sums of squares, neither a product nor its rounding error leaves the range of float64.
 MIN_SQUARES, MAX_SQUARES = 1e-150, 1e150
 
-_YES: Any = np.True_  # as FIRST is
-_NO: Any = np.False_
 _SAMPLE_ROWS = 61  # at least, in which a constant column must be constant
 _TYPICAL_ROWS = 24  # of those, at most, for the shift
 
@@ -36,11 +34,13 @@ class Gram(NamedTuple):
     products: np.ndarray  # a panel: X'[X Y], from the diagonal rightwards
     errors: np.ndarray  # what rounding took from `products` as blocks were added; empty for float32
     target_squares: np.ndarray
+    # For each column of X, 0 if its shifted values are all -1, 0 or 1, as an indicator's are. Their products are exact.
+    misfits: np.ndarray = np.empty(0)  # empty where that is not known
 
 
 @allocating_helper
 def no_shift(width: int) -> Shift:
-    return Shift(np.zeros(width + 1), _NO, FIRST, 1.0)
+    return Shift(np.zeros(width + 1), False, 0, 1.0)
 
 
 @helper
@@ -63,7 +63,7 @@ def choose_shift(span: Span) -> Shift:
         if level != 0 and _is_level(sample, constant, count, level):
             for j in range(span.width):
                 values[j] = 0.0 if j == constant else _typical_value(sample, j, count, span)
-            return Shift(values, _YES, constant, level)
+            return Shift(values, True, constant, level)
     return no_shift(span.width)
 
 
@@ -118,6 +118,7 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
     """Add the span's rows, in the panel's precision. False if the constant column proves not to be constant."""
     p, width, block = span.p, span.width, block_rows(panel.itemsize)
     addresses, target_errors = prefetch.new_list(), np.zeros(width - p)
+    occupied = np.empty(width + 4, np.intp)  # tiles overhang
     is_two_vectors = _are_two_vectors(span) and not shift.has_constant and len(gram.errors) > 0
     for start in range(span.first, span.last, block):
         rows = min(block, span.last - start)
@@ -128,6 +129,8 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
                 gram.errors[0, j] += error
             gram.target_squares[0], error = precise.two_sum(gram.target_squares[0], squares)
             target_errors[0] += error
+            if len(gram.misfits):
+                gram.misfits[0] = 1.0
             continue
         length = pack(span.layout, start, rows, 1, shift.values, panel)
         if shift.has_constant and not _is_level(panel, shift.constant, rows, shift.level):
@@ -140,7 +143,20 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
         upcoming = prefetch.list_rows(
             span.layout, start + rows, prefetch.following_rows(span, start + rows, block), addresses
         )
-        add_products(gram.products, gram.errors, panel, p, panel, width, 0, length, True, upcoming)
+        for j in range(len(gram.misfits)):
+            if gram.misfits[j] == 0:
+                gram.misfits[j] = _misfit(panel, j, length)
+        is_sparse = p >= occupancy.MIN_COLUMNS and occupancy.find(panel, width, length, occupied)
+        add_products(
+            gram.products,
+            gram.errors,
+            panel,
+            p,
+            width,
+            length,
+            occupied if is_sparse else occupied[:0],
+            upcoming,
+        )
         for k in range(width - p):
             squares = dot(panel, p + k, panel, p + k, length)
             gram.target_squares[k], error = precise.two_sum(gram.target_squares[k], squares)
@@ -150,6 +166,19 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
     if span.last - span.first > block:
         _absorb_errors(gram, p, width)
     return True
+
+
+@helper
+def _misfit(panel: np.ndarray, j: int, length: int) -> float:
+    """The size of x³ - x over the column, which is 0 for -1, 0 and 1 alone."""
+    even = odd = simd.splat(0.0)
+    for row in range(0, length, 2 * LANES):
+        x, next_x = simd.load(panel, j, row), simd.load(panel, j, row + LANES)
+        even = even + simd.magnitude(simd.fms(x * x, x, x))
+        odd = odd + simd.magnitude(simd.fms(next_x * next_x, next_x, next_x))
+        if row == 0 and simd.total(even + odd) != 0:
+            break
+    return simd.total(even + odd)
 
 
 @helper
@@ -165,11 +194,14 @@ def _are_two_vectors(span: Span) -> bool:
 def _vector_products(layout: np.ndarray, first: int, rows: int) -> tuple[tuple[float, float], float]:
     """x'x and x'y, and then y'y."""
     x_address, y_address = layout[0].address, layout[1].address
-    xx = xy = yy = simd.splat(0.0)
+    xx = xy = yy = next_xx = next_xy = next_yy = simd.splat(0.0)
     for offset in range(8 * first, 8 * (first + rows), 8 * LANES):
         x, y = simd.read(x_address + offset, simd.FLOAT64), simd.read(y_address + offset, simd.FLOAT64)
-        xx, xy, yy = simd.multiply_add(x, x, xx), simd.multiply_add(x, y, xy), simd.multiply_add(y, y, yy)
-    return (simd.total(xx), simd.total(xy)), simd.total(yy)
+        # Two sums of each kind take turns, so that neither waits for its own last step.
+        xx, next_xx = next_xx, simd.multiply_add(x, x, xx)
+        xy, next_xy = next_xy, simd.multiply_add(x, y, xy)
+        yy, next_yy = next_yy, simd.multiply_add(y, y, yy)
+    return (simd.total(xx + next_xx), simd.total(xy + next_xy)), simd.total(yy + next_yy)
 
 
 @helper
@@ -196,3 +228,5 @@ def merge(gram: Gram, other: Gram, p: int) -> None:
             simd.store(gram.products, i, j, total)
     for k in range(width - p):
         gram.target_squares[k] += other.target_squares[k]
+    for j in range(len(gram.misfits)):
+        gram.misfits[j] += other.misfits[j]

@@ -2,20 +2,24 @@
 
 import os
 from collections.abc import Callable
-from functools import cache
+from functools import cache, wraps
 from typing import Any, NoReturn
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from fastreg.kernels.cache import KernelCache
+from fastreg.kernels.compilers import HelperCompiler, KernelCompiler
 
 # For `entry`. The first two take every order and stride, so nothing compiles twice.
 MATRIX, VECTOR = (numba.types.Array(numba.float64, dimensions, "A", readonly=True) for dimensions in (2, 1))
 RESULT = numba.types.Array(numba.float64, 2, "C")
 
 _DISABLED = bool(vars(numba.config)["DISABLE_JIT"])
+# Unless they are set, fastmath and _nrt are inherited from the caller, which may be a user's function.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False, "_nrt": True}
+_HELPER_OPTIONS = _OPTIONS | {"pipeline_class": HelperCompiler}
 
 # A fork waits for any compilation to end. Otherwise the child would inherit a lock that no thread of its own holds.
 if hasattr(os, "register_at_fork"):
@@ -27,12 +31,27 @@ if hasattr(os, "register_at_fork"):
 
 
 def kernel(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile a function that Python calls."""
+    """Compile a function that Python calls. To another kernel it is a helper."""
+    dispatcher = _dispatcher(function, **options)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return dispatcher(*arguments)
+
+    in_kernels(call, lambda *_kinds: function, **options)
+    return call
+
+
+def in_kernels(function: Callable[..., Any], choose: Callable[..., Any], **options: Any) -> None:
+    """Where a kernel calls `function`, compile the helper that `choose` gives for the arguments' types."""
+    chosen: Any = _HELPER_OPTIONS | options
+    overload(function, jit_options=chosen, strict=False)(choose)
+
+
+def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
     if _DISABLED:
         return _refuse
-    # Unless it is set, fastmath is inherited from a user's function that is being compiled.
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": False, **options}
-    dispatcher = numba.njit(**options)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS | options)(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
 
@@ -53,7 +72,7 @@ def entry(*kinds: Any) -> Callable[[Callable[..., Any]], Any]:
     def define(function: Callable[..., Any]) -> Callable[[], Callable[..., Any]]:
         if _DISABLED:
             return _refuse
-        dispatcher = kernel(function)
+        dispatcher = _dispatcher(function)
         compiled: Any = cache(lambda: dispatcher.compile(kinds))
 
         def for_kernels() -> Any:
@@ -78,10 +97,9 @@ def summing_kernel(function: Callable[..., Any]) -> Any:
 
 
 def helper(function: Callable[..., Any], **options: Any) -> Any:
-    """Compile a function that only kernels call, and that allocates nothing."""
+    """Let kernels call a function that allocates nothing. Python runs it as it is."""
     # Unlike njit, this does not compile again for each constant that is passed.
-    options = {"no_cfunc_wrapper": True, "_nrt": False, "fastmath": False, **options}
-    return register_jitable(error_model="numpy", **options)(function)
+    return register_jitable(**_HELPER_OPTIONS | {"_nrt": False} | options)(function)
 
 
 def allocating_helper(function: Callable[..., Any]) -> Any:
@@ -91,8 +109,3 @@ def allocating_helper(function: Callable[..., Any]) -> Any:
 def inline(function: Callable[..., Any]) -> Any:
     """A helper that is always merged into its caller, so that vectors stay in registers."""
     return helper(function, forceinline=True)
-
-
-def merged(function: Callable[..., Any]) -> Any:
-    """A helper that calls kernels. It is pasted into its callers, or those would be optimised once more."""
-    return numba.njit(inline="always")(function)

@@ -8,14 +8,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 
 from fastreg.kernels import simd
-from fastreg.kernels.jit import helper, inline
+from fastreg.kernels.jit import helper, in_kernels, inline
 from fastreg.kernels.simd import CACHE_LINE, LANES
 
 BLOCK_ROWS = 256
-FIRST: Any = np.intp(0)  # numba gives a plain 0 a type of its own, and would compile a kernel again for it
 KINDS = {
     np.dtype(np.float64): simd.FLOAT64,
     np.dtype(np.float32): simd.FLOAT32,
@@ -70,18 +68,18 @@ def new_panel(columns: int, rows: int, dtype: Any = np.float64) -> np.ndarray:
     return simd.aligned_zeros(height, length, dtype)
 
 
+@inline
 def size_of(panel: np.ndarray) -> int:
     """The number of columns of data that it was made for."""
     return len(panel) - _SPARE_ROWS
 
 
-@overload(new_panel, strict=False)
-def _new_panel_in_a_kernel(columns: Any, rows: Any) -> Any:
-    def allocate(columns: int, rows: int) -> np.ndarray:
-        height, length = panel_shape(columns, rows, 8)
-        return simd.aligned(np.zeros((height + 1, length)))
+def _new_panel_in_a_kernel(columns: int, rows: int) -> np.ndarray:
+    height, length = panel_shape(columns, rows, 8)
+    return simd.aligned(np.zeros((height + 1, length)))
 
-    return allocate
+
+in_kernels(new_panel, lambda *_kinds: _new_panel_in_a_kernel)
 
 
 @helper
@@ -96,7 +94,7 @@ def pack(layout: np.ndarray, first: int, rows: int, step: int, shift: np.ndarray
         group = layout[index]
         down, across, columns, kind = group.row_stride * step, group.column_stride, group.columns, group.kind
         start = group.address + first * down
-        size = 4 if kind == simd.FLOAT32 else 8
+        size = simd.size_of(kind)
         whole = round_down(rows, LANES)
         if down == size:
             for j in range(columns):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastreg.kernels import precise, prefetch, simd, tiles
+from fastreg.kernels import occupancy, precise, prefetch, simd, tiles
 from fastreg.kernels.jit import helper
 from fastreg.kernels.panel import round_down, round_up
 from fastreg.kernels.simd import LANES
@@ -40,47 +40,55 @@ def add_multiple(A: np.ndarray, i: int, factor: float, B: np.ndarray, j: int, le
 def add_products(
     out: np.ndarray,
     errors: np.ndarray,
-    A: np.ndarray,
+    panel: np.ndarray,
     height: int,
-    B: np.ndarray,
     width: int,
-    first: int,
-    last: int,
-    upper: bool,
+    length: int,
+    occupied: np.ndarray,
     upcoming: np.ndarray,
 ) -> None:
-    """out[i, j] += A[i, first:last] @ B[j, first:last]; if `upper`, where B is A, only for j >= i.
+    """out[i, j] += panel[i, :length] @ panel[j, :length], for i below `height` and j from i up to `width`.
 
-    Tiles overhang, so all the matrices must be panels. The rounding errors of the additions to `out` gather in
-    `errors`, unless that is empty. The `upcoming` addresses are fetched meanwhile, at an even pace.
+    Tiles overhang, so `out` is a panel too. The rounding errors of the additions to it gather in `errors`, unless that
+    is empty. So may `occupied` be; it is from `occupancy.find`. The `upcoming` addresses are fetched at an even pace.
     """
-    step = tiles.step_of(A)
+    step = tiles.step_of(panel)
     stretch = _STEPS_PER_FETCH * step
-    products = height * width - (height * (height - 1) // 2 if upper else 0)
-    per_fetch = prefetch.share(upcoming, products * (last - first) // (HEIGHT * WIDTH * stretch))
+    products = height * width - height * (height - 1) // 2
+    per_fetch = prefetch.share(upcoming, products * length // (HEIGHT * WIDTH * stretch))
     fetched = 0
     for strip in range(0, width, _STRIP):
         strip_end = min(strip + _STRIP, width)
-        for i in range(0, min(height, strip_end) if upper else height, HEIGHT):
-            # In the upper triangle, each row of tiles starts on the diagonal.
-            leftmost = i + round_up(max(strip - i, 0), WIDTH) if upper else strip
-            for j in range(leftmost, strip_end, WIDTH):
-                tile = tiles.empty(A)
-                start = first
-                while start < last:
-                    end = min(start + stretch, last) if fetched < len(upcoming) else last
+        for i in range(0, min(height, strip_end), HEIGHT):
+            # Each row of tiles starts on the diagonal.
+            for j in range(i + round_up(max(strip - i, 0), WIDTH), strip_end, WIDTH):
+                tile, start = tiles.empty(panel), 0
+                if len(occupied):
+                    steps = occupancy.of_columns(occupied, i, HEIGHT) & occupancy.of_columns(
+                        occupied, j, WIDTH
+                    )
+                    if steps == occupancy.EMPTY:
+                        continue
+                    if occupancy.size(steps) <= occupancy.MAX_STEPS:
+                        fetched = prefetch.fetch(upcoming, fetched, per_fetch)
+                        while steps != occupancy.EMPTY:
+                            tile = tiles.extend(tile, panel, i, panel, j, occupancy.first_of(steps) * step)
+                            steps = occupancy.without_first(steps)
+                        start = length
+                while start < length:
+                    end = min(start + stretch, length) if fetched < len(upcoming) else length
                     fetched = prefetch.fetch(upcoming, fetched, per_fetch)
                     if width - j <= WIDTH // 2:
                         for k in range(start, end, step):
-                            tile = tiles.extend_left_half(tile, A, i, B, j, k)
-                    elif upper and i == j:
+                            tile = tiles.extend_left_half(tile, panel, i, panel, j, k)
+                    elif i == j:
                         for k in range(start, end, step):
-                            tile = tiles.extend_upper_triangle(tile, A, i, A, i, k)
+                            tile = tiles.extend_upper_triangle(tile, panel, i, panel, i, k)
                     else:
                         for k in range(start, end, step):
-                            tile = tiles.extend(tile, A, i, B, j, k)
+                            tile = tiles.extend(tile, panel, i, panel, j, k)
                     start = end
-                totals = tiles.totals(tile, A)
+                totals = tiles.totals(tile, panel)
                 for down in range(HEIGHT):
                     total, error = precise.two_sum(simd.load(out, i + down, j), totals[down])
                     simd.store(out, i + down, j, total)

@@ -11,13 +11,13 @@ import numpy as np
 from fastreg.kernels import precise, simd
 from fastreg.kernels.jit import helper, inline
 from fastreg.kernels.precise import OFFSET
+from fastreg.kernels.residuals import Block
 from fastreg.kernels.simd import LANES
 
 
 @inline
 def suits(group: Any) -> bool:
-    size = 4 if group.kind == simd.FLOAT32 else 8
-    return group.column_stride == size and group.columns >= 2 * LANES
+    return group.column_stride == simd.size_of(group.kind) and group.columns >= 2 * LANES
 
 
 @inline
@@ -30,20 +30,12 @@ def _fetch(ahead: int, size: int) -> int:
 
 
 @helper
-def products_with_rows(
-    group: Any,
-    first: int,
-    rows: int,
-    B: np.ndarray,
-    k: int,
-    offsets: np.ndarray,
-    high: np.ndarray,
-    low: np.ndarray,
-) -> None:
-    """Each row times the pair of B[2k] and B[2k + 1], with each column at its `place_of`.
+def add_terms(group: Any, first: int, rows: int, B: np.ndarray, k: int, block: Block) -> None:
+    """Start the block's sums with each row times the pair of B[2k] and B[2k + 1], each column at its `place_of`.
 
-    `offsets` bound each row's terms, and `rows` is a multiple of 4.
+    `rows` is a multiple of 4.
     """
+    offsets = block.offsets
     down, size, kind, last = group.row_stride, group.column_stride, group.kind, group.columns - LANES
     start, zero = group.address + first * down, simd.splat(0.0)
     ahead = start + rows * down
@@ -60,50 +52,62 @@ def products_with_rows(
             sum3 = precise.add_offset_product(sum3, simd.read(address + 3 * down, kind), b, b_low)
             ahead = _fetch(ahead, size)
         total = simd.four_totals(sum0[0] - offset0, sum1[0] - offset1, sum2[0] - offset2, sum3[0] - offset3)
-        simd.store(high, 0, row, total)
-        simd.store(low, 0, row, simd.four_totals(sum0[1], sum1[1], sum2[1], sum3[1]))
+        simd.store(block.weighted, 0, row, total)
+        simd.store(block.weighted_low, 0, row, simd.four_totals(sum0[1], sum1[1], sum2[1], sum3[1]))
+    for row in range(0, rows, LANES):
+        high, error = precise.two_sum(simd.load(offsets, 0, row), simd.load(block.weighted, 0, row))
+        simd.store(block.weighted, 0, row, high)
+        simd.store(block.weighted_low, 0, row, error + simd.load(block.weighted_low, 0, row))
 
 
 @helper
-def add_products_with_columns(
+def add_products(
     group: Any,
     first: int,
     rows: int,
-    vector: np.ndarray,
-    vector_low: np.ndarray,
-    vector_norm: float,
+    block: Block,
+    residual_norm: float,
     norms: np.ndarray,
+    running: np.ndarray,
     sums: np.ndarray,
-    errors: np.ndarray,
     k: int,
 ) -> None:
-    """Add each column times the vector to the pair of sums[k] and errors[k], at the column's `place_of`."""
+    """Add each column times the weighted residuals to the pair sums[:, k], at the column's `place_of`.
+
+    `running` is room for a pair for each column. Keeping the sums there lets the rows be read in their own order.
+    """
     down, size, kind, last = group.row_stride, group.column_stride, group.kind, group.columns - LANES
-    start, zero = group.address + first * down, simd.splat(0.0)
+    start, scale = group.address + first * down, simd.splat(OFFSET * residual_norm)
     ahead = start + (rows + rows // 2) * down
     for j in range(0, last + LANES, LANES):
-        column = min(j, last)
-        offset = simd.read(simd.address_of(norms) + 8 * column, simd.FLOAT64) * simd.splat(
-            OFFSET * vector_norm
-        )
-        sum0 = sum1 = sum2 = sum3 = (offset, zero)
-        for row in range(0, rows, 4):
-            address = start + row * down + column * size
-            sum0 = _add_row(sum0, simd.read(address, kind), vector, vector_low, row)
-            sum1 = _add_row(sum1, simd.read(address + down, kind), vector, vector_low, row + 1)
-            sum2 = _add_row(sum2, simd.read(address + 2 * down, kind), vector, vector_low, row + 2)
-            sum3 = _add_row(sum3, simd.read(address + 3 * down, kind), vector, vector_low, row + 3)
+        simd.store(running, 0, j, _vector_at(norms, min(j, last)) * scale)
+        simd.store(running, 1, j, simd.splat(0.0))
+    for row in range(0, rows, 4):
+        r0, r1 = _residual_at(block, row), _residual_at(block, row + 1)
+        r2, r3 = _residual_at(block, row + 2), _residual_at(block, row + 3)
+        for j in range(0, last + LANES, LANES):
+            address = start + row * down + min(j, last) * size
+            total = simd.load(running, 0, j), simd.load(running, 1, j)
+            total = precise.add_offset_product(total, simd.read(address, kind), r0[0], r0[1])
+            total = precise.add_offset_product(total, simd.read(address + down, kind), r1[0], r1[1])
+            total = precise.add_offset_product(total, simd.read(address + 2 * down, kind), r2[0], r2[1])
+            total = precise.add_offset_product(total, simd.read(address + 3 * down, kind), r3[0], r3[1])
+            simd.store(running, 0, j, total[0])
+            simd.store(running, 1, j, total[1])
             ahead = _fetch(ahead, size)
-        high = ((sum0[0] - offset) + (sum1[0] - offset)) + ((sum2[0] - offset) + (sum3[0] - offset))
-        precise.add_to_pairs(sums, errors, k, j, high, (sum0[1] + sum1[1]) + (sum2[1] + sum3[1]))
+    for j in range(0, last + LANES, LANES):
+        high = simd.load(running, 0, j) - _vector_at(norms, min(j, last)) * scale
+        precise.add_to_pairs(sums[0], sums[1], k, j, high, simd.load(running, 1, j))
 
 
 @inline
-def _add_row(
-    total: precise.Pair, x: simd.Vector, vector: np.ndarray, vector_low: np.ndarray, row: int
-) -> precise.Pair:
-    at = np.uintp(row)
-    return precise.add_offset_product(total, x, simd.splat(vector[0, at]), simd.splat(vector_low[0, at]))
+def _vector_at(values: np.ndarray, j: int) -> simd.Vector:
+    return simd.read(simd.address_of(values) + 8 * j, simd.FLOAT64)
+
+
+@inline
+def _residual_at(block: Block, row: int) -> precise.Pair:
+    return simd.splat(block.weighted[0, np.uintp(row)]), simd.splat(block.weighted_low[0, np.uintp(row)])
 
 
 @inline

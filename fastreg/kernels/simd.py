@@ -115,6 +115,13 @@ def _read(builder: Any, addresses: list[Any], kind: Any, lanes: int) -> list[Any
     return vectors
 
 
+@instruction(types.intp)
+def size_of(builder: Any, kind: Any) -> Any:
+    """The bytes in a number of that kind."""
+    is_short = builder.icmp_signed("==", kind, kind.type(FLOAT32))
+    return builder.select(is_short, cgutils.intp_t(4), cgutils.intp_t(8))
+
+
 @instruction(types.float64)
 def read_one(builder: Any, address: Any, kind: Any) -> Any:
     return builder.extract_element(_read(builder, [address], kind, 1)[0], _INT(0))

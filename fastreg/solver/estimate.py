@@ -8,11 +8,11 @@ import numpy as np
 from fastreg.kernels import cholesky, precise
 from fastreg.kernels.gradient import Solution
 from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES, Gram, Shift
-from fastreg.kernels.jit import helper, lean_kernel
-from fastreg.kernels.panel import BLOCK_ROWS, FIRST, new_panel
+from fastreg.kernels.jit import allocating_helper, helper, lean_kernel
+from fastreg.kernels.panel import BLOCK_ROWS, new_panel
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver.factors.base import Conditioning
-from fastreg.solver.factors.cholesky import Cholesky
+from fastreg.solver.factors.cholesky import Cholesky, factorise
 
 _SMALLEST = 5e-324  # keeps a ratio to a solution of zeros from being NaN
 
@@ -43,16 +43,16 @@ class Estimate(NamedTuple):
     left_out: int  # how many columns seem dependent
 
 
+@allocating_helper
 def estimate_from(gram: Gram, shift: Shift, p: int, rows: int, precision: Precision) -> Estimate:
-    """Python runs this as it is, and a kernel can paste it in with `merged`."""
     targets = len(gram.target_squares)
     width = p + targets
     sums, offsets, spreads, norms = np.zeros(width), np.zeros(width), np.zeros(width), np.zeros(width)
     in_range = _measure(gram, shift, precision.min_squares, sums, offsets, spreads, norms)
 
     L = new_panel(p, p)
-    for first in range(0, p if in_range else 0, cholesky.STRIP):
-        cholesky.factor(gram.products, sums, precision.min_pivot, L, first, min(p, first + cholesky.STRIP))
+    if in_range:
+        factorise(gram.products, sums, precision.min_pivot, L)
     inverse_norm, gain, left_out = _examine(L, shift, offsets, spreads, norms, np.zeros((1, p)))
     if not in_range:
         inverse_norm = math.inf
@@ -127,7 +127,7 @@ def _examine(
     for _ in range(2):  # steps of inverse iteration
         for j in range(p):
             vector[0, j] *= spreads[j]
-        cholesky.substitute(L, p, vector, FIRST)
+        cholesky.substitute(L, p, vector, 0)
         before, after = after, 0.0
         for j in range(p):
             vector[0, j] *= spreads[j]

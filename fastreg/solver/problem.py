@@ -9,16 +9,16 @@ from fastreg import inputs
 from fastreg.covariance.weighting import Given, Weighting
 from fastreg.inputs import SparseTable, Table
 from fastreg.inputs.sparse import refusal
-from fastreg.solver import route, small, sparse
+from fastreg.solver import route, small, small_precise, sparse
 from fastreg.solver.estimate import Estimate
 from fastreg.solver.result import Fit
 from fastreg.solver.route import Want
 from fastreg.solver.sources.base import LocalSource, Source
 from fastreg.solver.sources.generalised import rows_of
-from fastreg.solver.sources.rows import THREADED_WORK, gram_work, resolution_of
+from fastreg.solver.sources.rows import resolution_of
 from fastreg.solver.stream import Stream
 
-_MAX_COPIED_CELLS = 1 << 15
+_MAX_COPIED_CELLS = 1 << 17
 
 
 class Problem(NamedTuple):
@@ -48,11 +48,27 @@ class Problem(NamedTuple):
         return cls(features, targets, given.checked(features.shape[0], allow_all_zero=allow_no_rows))
 
     @property
+    def mixes_rows(self) -> bool:
+        """Whether the weighting is a matrix or a covariance, and not a vector."""
+        return not (self.weighting is None or isinstance(self.weighting, np.ndarray))
+
+    @property
     def weights(self) -> np.ndarray | None:
         """Where the weighting can only be a vector. Any other needs a dense X."""
         if self.weighting is None or isinstance(self.weighting, np.ndarray):
             return self.weighting
         raise refusal("X")
+
+    def small_arrays(self, intercept: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
+        """X, Y and weights for the single compiled call, if it suits and any float64 copy costs next to nothing."""
+        X, Y = self.X, self.Y
+        (rows, p), targets = X.shape, Y.shape[1]
+        if isinstance(X, SparseTable) or self.mixes_rows or not small.suits(rows, p + intercept, targets):
+            return None
+        needs_copy = len(X.groups) > 1 or X.groups[0].dtype != inputs.FLOAT64
+        if needs_copy and rows * (p + targets) > _MAX_COPIED_CELLS:
+            return None
+        return X.dense(), Y.dense(), small.NO_WEIGHTS if self.weights is None else self.weights
 
     def source(self, intercept: bool, want: Want) -> Source:
         if isinstance(self.X, SparseTable):
@@ -69,8 +85,7 @@ class Problem(NamedTuple):
         if isinstance(self.X, SparseTable):
             return sparse.fit(self.X, self.Y, self.weights, intercept, want, keep_summary)
         first = None
-        is_plain = self.weighting is None or isinstance(self.weighting, np.ndarray)
-        if is_plain and (arrays := _small_arrays(self.X, self.Y, self.weights, intercept)):
+        if arrays := self.small_arrays(intercept):
             first = small.estimate_of(*arrays, intercept)
         return route.fit(self.source(intercept, want), want, keep_summary, first)
 
@@ -86,17 +101,18 @@ class Problem(NamedTuple):
 
     def coefficients(self, stacklevel: int, first: Estimate | None = None) -> np.ndarray:
         """A row for each target, with no intercept, and a warning if one is due. `first` is as for `route.fit`."""
-        X, Y, weighting, _ = self
-        if isinstance(X, SparseTable):
+        if isinstance(self.X, SparseTable):
             return self._reported(self.fit(), stacklevel + 1)
-        equivalent = None
-        if not (weighting is None or isinstance(weighting, np.ndarray)):
-            equivalent = rows_of(X, Y, weighting, False)
-            X, Y, weighting = equivalent.X, equivalent.Y, None
-        if first is None and (arrays := _small_arrays(X, Y, weighting, False)):
-            out = np.empty((Y.shape[1], X.shape[1] + 1))
-            first = small.solve(*arrays, route.needs_of("coefficients", resolution_of(self.X)), out)
+        equivalent = rows_of(self.X, self.Y, self.weighting, False) if self.mixes_rows else None
+        plain = Problem(equivalent.X, equivalent.Y) if equivalent else self
+        if first is None and (arrays := plain.small_arrays(False)):
+            out = np.empty((self.Y.shape[1], self.X.shape[1] + 1))
+            needs = route.needs_of("coefficients", resolution_of(self.X))
+            first = small.solve(*arrays, needs, out)
             if first is None:
+                return out[:, :-1]
+            if not equivalent and (rank := small_precise.solve(*arrays, first, needs, out)):
+                rank.warn(self.X.labels, self.X.shape[1], stacklevel + 1)
                 return out[:, :-1]
         found = route.fit(equivalent or self.source(False, "coefficients"), first=first)
         return self._reported(found, stacklevel + 1)
@@ -104,16 +120,3 @@ class Problem(NamedTuple):
     def _reported(self, found: Fit, stacklevel: int) -> np.ndarray:
         found.rank.warn(self.X.labels, self.X.shape[1], stacklevel + 1)
         return found.coefficients
-
-
-def _small_arrays(
-    X: Table, Y: Table, weights: np.ndarray | None, intercept: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
-    """The arguments of the single compiled call, if it suits and any float64 copy costs next to nothing."""
-    (rows, p), targets = X.shape, Y.shape[1]
-    if rows < p + intercept or rows * gram_work(p, targets) > THREADED_WORK:
-        return None
-    needs_copy = len(X.groups) > 1 or X.groups[0].dtype != inputs.FLOAT64
-    if needs_copy and rows * (p + targets) > _MAX_COPIED_CELLS:
-        return None
-    return X.dense(), Y.dense(), small.NO_WEIGHTS if weights is None else weights

@@ -1,7 +1,6 @@
 """Iterative refinement: a factor proposes corrections, and the original rows judge them."""
 
 import math
-from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from fastreg.kernels import precise
 from fastreg.kernels.gradient import QUICK_ROUNDING, Gradient, Solution
-from fastreg.kernels.jit import lean_kernel
+from fastreg.kernels.jit import allocating_helper, in_kernels, lean_kernel
 from fastreg.solver.factors.base import Conditioning, Factor, largest_term
 
 _MAX_STEPS = 12
@@ -30,30 +29,33 @@ class Progress(IntEnum):
     OVERFLOWED = 2
 
 
-def refinement(
-    gradient_of: Callable[..., Gradient], correction_of: Callable[..., np.ndarray]
-) -> Callable[..., bool]:
-    """The loop, for Python's own objects or, given two kernels, for a kernel to paste in."""
-
-    def refine(rows: Any, factor: Factor, solution: Solution, goal: Goal) -> bool:
-        """Improve the solution in place, with a pass over the rows for each step. True if it met the goal."""
-        conditioning = factor.conditioning
-        progress, steps = Progress.UNFINISHED, 0
-        while progress == Progress.UNFINISHED and steps < _MAX_STEPS:
-            thorough = _needs_thorough(solution, conditioning, goal)
-            gradient = gradient_of(rows, solution, conditioning.norms, thorough)
-            step = correction_of(factor, gradient.triples)
-            progress = _advance(solution, step, gradient, conditioning, goal, thorough)
-            steps += 1
-        return progress == Progress.DONE
-
-    return refine
+@allocating_helper
+def refine(rows: Any, factor: Factor, solution: Solution, goal: Goal) -> bool:
+    """Improve the solution in place, with a pass over a source of rows for each step. True if it met the goal."""
+    conditioning = factor.conditioning
+    for _ in range(_MAX_STEPS):
+        thorough = _needs_thorough(solution, conditioning, goal)
+        gradient = _gradient_of(rows, solution, conditioning.norms, thorough)
+        step = _correction_of(factor, gradient.triples)
+        progress = _advance(solution, step, gradient, conditioning, goal, thorough)
+        if progress != Progress.UNFINISHED:
+            return progress == Progress.DONE
+    return False
 
 
-refine = refinement(
-    lambda source, *arguments: source.gradient(*arguments),
-    lambda factor, gradient: factor.correction(gradient),
-)
+# Kernels cannot call methods, so these two stand for them. There, the rows are a named tuple, as factors are.
+
+
+def _gradient_of(rows: Any, solution: Solution, norms: np.ndarray, thorough: bool) -> Gradient:
+    return rows.gradient(solution, norms, thorough)
+
+
+def _correction_of(factor: Factor, gradient: np.ndarray) -> np.ndarray:
+    return factor.correction(gradient)
+
+
+in_kernels(_gradient_of, lambda rows, *_kinds: rows.instance_class.gradient)
+in_kernels(_correction_of, lambda factor, _gradient: factor.instance_class.correction)
 
 
 @lean_kernel

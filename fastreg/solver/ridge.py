@@ -1,23 +1,22 @@
 """Ridge regression for any number of alphas: which source of rows the router gets, and what the fits share."""
 
-import math
 from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 
 from fastreg.inputs import SparseTable
-from fastreg.solver import route, small
+from fastreg.solver import route, small, small_ridge
 from fastreg.solver.dual import Dual, is_wide
+from fastreg.solver.estimate import Estimate
 from fastreg.solver.problem import Problem
 from fastreg.solver.result import Fit
 from fastreg.solver.route import Want
 from fastreg.solver.sources.penalised import Penalties
-from fastreg.solver.sources.rows import Rows, gram_work
+from fastreg.solver.sources.rows import Rows, gram_work, resolution_of
 from fastreg.solver.sources.summarised import summarised
 from fastreg.solver.stream import Stream
 
-_MAX_COPIED_CELLS = 1 << 16
 _MAX_SUMMARY_CONDITION = 1e8  # up to which a Gram matrix of 30 digits leaves 12, with a margin
 
 
@@ -35,15 +34,23 @@ class RidgeProblem:
     def dual(self) -> Dual:
         return Dual(self.problem.X, self.problem.Y, self.problem.weights, self.intercept)
 
-    def fit(self, alpha: float, want: Want = "coefficients", keep_summary: bool = False) -> Fit:
-        """A summary that it keeps holds the penalty too."""
+    def fit(
+        self,
+        alpha: float,
+        want: Want = "coefficients",
+        keep_summary: bool = False,
+        first: Estimate | None = None,
+    ) -> Fit:
+        """A summary that it keeps holds the penalty too. `first` is as for `route.fit`."""
         if alpha == 0:
             return self.problem.fit(self.intercept, want, keep_summary)
         if self.problem.chunks is None and is_wide(self.problem.X, self.intercept):
             found = self.dual.fit(alpha)
             if found is not None:
                 return found
-        return route.fit(self.primal.with_alpha(alpha), want, keep_summary)
+        if first is None and not self._is_path and (arrays := self.problem.small_arrays(self.intercept)):
+            first = small_ridge.solve()(*arrays, self.intercept, alpha, small.COEFFICIENTS, small.NO_RESULT)
+        return route.fit(self.primal.with_alpha(alpha), want, keep_summary, first)
 
     def fit_and_stream(self, alpha: float) -> tuple[Fit, Stream | None, float]:
         """Also the rows, for adding to others, and the alpha that their summary holds already."""
@@ -79,7 +86,15 @@ class RidgeProblem:
 
 def ridge_path(problem: Problem, alphas: list[float], stacklevel: int) -> np.ndarray:
     """(A, K, P), with no intercept. Only an alpha of 0 can bring a warning."""
-    if len(alphas) == 1 and (B := _try_small(problem, alphas[0])) is not None:
+    if len(alphas) == 1 and alphas[0] and (arrays := problem.small_arrays(False)):
+        out = np.empty((problem.Y.shape[1], problem.X.shape[1] + 1))
+        needs = route.needs_of("coefficients", resolution_of(problem.X))
+        first = small_ridge.solve()(*arrays, False, alphas[0], needs, out)
+        B = (
+            out[:, :-1]
+            if first is None
+            else RidgeProblem(problem, False).fit(alphas[0], first=first).coefficients
+        )
         return B[None]
     distinct, coefficients = sorted(set(alphas)), {}
     fits = RidgeProblem(problem, False, is_path=len(distinct) > 1).fits(distinct)
@@ -88,21 +103,6 @@ def ridge_path(problem: Problem, alphas: list[float], stacklevel: int) -> np.nda
             found.rank.warn(problem.X.labels, problem.X.shape[1], stacklevel + 1)
         coefficients[alpha] = found.coefficients
     return np.array([coefficients[alpha] for alpha in alphas])
-
-
-def _try_small(problem: Problem, alpha: float) -> np.ndarray | None:
-    """With so few cells, it is quickest to write the penalty's rows out, for the solver's single compiled call.
-
-    The rounding of the root changes alpha in its last digit, and the coefficients by no more.
-    """
-    (rows, p), targets = problem.X.shape, problem.Y.shape[1]
-    is_dense = problem.chunks is None and not isinstance(problem.X, SparseTable)
-    if not (alpha and is_dense and (rows + p) * (p + targets) <= _MAX_COPIED_CELLS):
-        return None
-    X, Y, out = np.zeros((rows + p, p)), np.zeros((rows + p, targets)), np.empty((targets, p + 1))
-    X[:rows], Y[:rows] = problem.X.dense(), problem.Y.dense()
-    X[rows:].flat[:: p + 1] = math.sqrt(alpha)
-    return out[:, :-1] if small.solve(X, Y, small.NO_WEIGHTS, small.COEFFICIENTS, out) is None else None
 
 
 def fit_stream(stream: Stream, alpha: float) -> Fit:

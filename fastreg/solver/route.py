@@ -25,7 +25,6 @@ from fastreg.kernels.precise import ROUNDING
 from fastreg.solver import rank, wide
 from fastreg.solver.answer import Context, fit_of
 from fastreg.solver.estimate import FLOAT64, Estimate, Precision, estimate_from, float32_precision
-from fastreg.solver.factors.cholesky import Cholesky
 from fastreg.solver.factors.pivoted import Basis, find_basis
 from fastreg.solver.refine import Goal, refine
 from fastreg.solver.result import Fit, Rank, Step
@@ -77,7 +76,7 @@ class Verdict(IntEnum):
 @helper
 def judge(estimate: Estimate, needs: Needs) -> Verdict:
     """The rule for a first solution. Python and the single compiled call for small input both use it."""
-    conditioning, solution = estimate.factor.conditioning, estimate.solution
+    conditioning = estimate.factor.conditioning
     if not (
         estimate.inverse_norm <= needs.max_inverse_norm
         and conditioning.condition <= needs.max_condition
@@ -85,13 +84,27 @@ def judge(estimate: Estimate, needs: Needs) -> Verdict:
     ):
         return Verdict.ESCALATE
     if estimate.left_out:
-        # Only the rows can confirm a dependence, and columns that fade out gradually seldom have one.
+        # A dependence must be confirmed, and columns that fade out gradually seldom have one.
         return Verdict.REFINE if estimate.inverse_norm <= _MAX_DEPENDENT_INVERSE_NORM else Verdict.ESCALATE
-    accurate = estimate.error <= MAX_ERROR
+    return Verdict.ACCEPT if _is_accurate(estimate, needs) else Verdict.REFINE
+
+
+@helper
+def _is_accurate(estimate: Estimate, needs: Needs) -> bool:
+    # The least norm may have smaller terms than the solution that it comes from, by up to the condition number.
+    growth = math.sqrt(estimate.inverse_norm) if estimate.left_out else 1.0
+    accurate, solution = estimate.error * growth <= MAX_ERROR, estimate.solution
     if needs.residual_tolerance < math.inf:
         for k in range(len(solution.columns)):
             accurate &= solution.doubt[k] <= needs.residual_tolerance * solution.residual_squares[k]
-    return Verdict.ACCEPT if accurate else Verdict.REFINE
+    return accurate
+
+
+@helper
+def is_exact_enough(basis: Basis, noise: float) -> bool:
+    """The same for coefficients from 30 digits. `noise` is their summary's."""
+    conditioning = basis.factor.conditioning
+    return (noise * conditioning.condition + conditioning.contraction) * basis.cancellation <= MAX_ERROR
 
 
 class Escalation(Enum):
@@ -191,16 +204,19 @@ def _settle(
     if verdict == Verdict.ESCALATE:
         return Escalation.ILL_CONDITIONED
 
-    factor, solution, dependence = estimate.factor, estimate.solution, None
+    factor, dependence = estimate.factor, None
+    solution = doubtful = estimate.solution
     if estimate.left_out:
-        solution, ingredients = rank.with_recipes(estimate, precision.rounding)
-        if ingredients > p * (p / 5 + 2):  # each costs five times what a product of 30 digits does
-            return Escalation.DENSE_RECIPES
-        if precision is not FLOAT64 and estimate.left_out > 1 and not _are_exact(source, solution, factor):
+        solution, ingredients, are_proven = rank.with_recipes(estimate, precision.rounding)
+        doubtful = solution
+        if are_proven:
+            doubtful = Solution(*(field[: source.width - p] for field in solution))
+            verdict = Verdict.ACCEPT if _is_accurate(estimate, needs) else Verdict.REFINE
+        elif _are_too_dear(source, estimate, solution, ingredients, precision):
             return Escalation.DENSE_RECIPES
     if verdict == Verdict.REFINE:
         job.route.append(Step.REFINE)
-        if not refine(source, factor, solution, Goal(tolerance, needs.residual_tolerance)):
+        if not refine(source, factor, doubtful, Goal(tolerance, needs.residual_tolerance)):
             return Escalation.NOT_CONVERGED
     if estimate.left_out:
         confirmed, dependence = rank.confirm(
@@ -215,12 +231,19 @@ def _settle(
     return Escalation.LARGE_TERMS if found.rank.has_large_terms else _Settled(found, solution)
 
 
-def _are_exact(source: LocalSource, solution: Solution, factor: Cholesky) -> bool:
-    """Whether the recipes fit as they are. Refining many that float32 got wrong would cost far more than this pass."""
-    targets, norms = source.width - source.p, factor.conditioning.norms
+def _are_too_dear(
+    source: LocalSource, estimate: Estimate, solution: Solution, ingredients: int, precision: Precision
+) -> bool:
+    """Whether refining these recipes would cost more than the next stage does."""
+    if ingredients > source.p * (source.p / 5 + 2):  # each costs five times what a product of 30 digits does
+        return True
+    if precision is FLOAT64 or estimate.left_out == 1:
+        return False
+    # Refining many that float32 got wrong would cost far more than this pass, which shows if they fit as they are.
+    targets, norms = source.width - source.p, estimate.factor.conditioning.norms
     recipes = Solution(*(field[targets:] for field in solution))
     squares = source.gradient(recipes, norms, False).residual_squares
-    return bool((np.sqrt(squares) <= rank.SUSPECT * norms[recipes.columns]).all())
+    return not (np.sqrt(squares) <= rank.SUSPECT * norms[recipes.columns]).all()
 
 
 # Stage 3.
@@ -242,9 +265,7 @@ def _fit_precisely(summary: Summary, intercept: bool, source: Source | None, job
     job.route.append(Step.PRECISE)
     rounded = source is not None and source.rounded
     basis = find_basis(summary, rank.tolerance(summary.p, rounded), intercept)
-    conditioning = basis.factor.conditioning
-    error = (summary.noise * conditioning.condition + conditioning.contraction) * basis.cancellation
-    if source is not None and (job.want != "coefficients" or not error <= MAX_ERROR):
+    if source is not None and not (job.want == "coefficients" and is_exact_enough(basis, summary.noise)):
         _refine_fully(source.scaled(summary.exponents), basis, job)
     context = Context(intercept, summary.observations, summary.resolution, summary.exponents, rounded)
     found = fit_of(basis.solution, basis.factor, basis.dependence, context, job.route)

@@ -3,21 +3,21 @@
 What that call cannot finish, the router takes up from its estimate. So does bad input, which it then names.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 
 from fastreg.inputs import FLOAT64
 from fastreg.kernels import gradient, gram, simd
-from fastreg.kernels.gram import Gram
-from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry, helper, merged
-from fastreg.kernels.panel import BLOCK_ROWS, FIRST, GROUP, Span, new_panel
+from fastreg.kernels.gradient import Gradient, Solution
+from fastreg.kernels.gram import Gram, Shift
+from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, allocating_helper, entry, helper
+from fastreg.kernels.panel import BLOCK_ROWS, GROUP, Span, new_panel
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver import estimate
 from fastreg.solver.estimate import Estimate
-from fastreg.solver.factors.cholesky import correction_of
-from fastreg.solver.refine import Goal, refinement
+from fastreg.solver.refine import Goal, refine
 from fastreg.solver.route import LAST_DIGITS, Needs, Verdict, judge, needs_of
 from fastreg.solver.sources.rows import THREADED_WORK, gram_work
 
@@ -26,10 +26,8 @@ NO_WEIGHTS = np.empty(0)
 
 _SURELY_SMALL = 50_000  # cells of a tall X; counting the work would cost a tenth of the smallest fits
 _ONE = np.ones(1)
-_NEVER_MET, _NO_RESULT = Needs(0.0, 0.0, 0.0), np.empty((0, 0))
+NO_RESULT = np.empty((0, 0))
 _ARGUMENTS = MATRIX, MATRIX, VECTOR, numba.boolean, numba.typeof(COEFFICIENTS), RESULT
-_estimate_from = merged(estimate.estimate_from)
-_refine = merged(refinement(gradient.accumulate, correction_of))
 
 
 def are_plain(X: Any, y: Any) -> bool:
@@ -40,13 +38,19 @@ def are_plain(X: Any, y: Any) -> bool:
     return False
 
 
+@helper
+def suits(rows: int, p: int, targets: int) -> bool:
+    """Whether the shape is tall, and too small to gain from threads."""
+    return 0 < p <= rows and rows * gram_work(p, targets) <= THREADED_WORK
+
+
 def takes(X: Any, y: Any, weights: Any = NO_WEIGHTS) -> bool:
     """Whether they can go to `solve` as they are, ahead of any other check."""
     if weights is not NO_WEIGHTS:
         is_vector = type(weights) is np.ndarray and weights.dtype == FLOAT64 and weights.ndim == 1
         if not (is_vector and type(y) is np.ndarray and weights.shape == y.shape):
             return False
-    return are_plain(X, y) and (X.size <= _SURELY_SMALL or len(X) * gram_work(X.shape[1], 1) <= THREADED_WORK)
+    return are_plain(X, y) and (X.size <= _SURELY_SMALL or suits(*X.shape, 1))
 
 
 def solve(
@@ -65,8 +69,8 @@ def solve(
 
 
 def estimate_of(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool) -> Estimate:
-    """For a fit that keeps its factor or its summary."""
-    return _call()(X, Y, weights, intercept, _NEVER_MET, _NO_RESULT)
+    """For a fit that keeps its factor or its summary. With no rows of `out` to fill, the call stops there."""
+    return _call()(X, Y, weights, intercept, COEFFICIENTS, NO_RESULT)
 
 
 @helper
@@ -76,30 +80,41 @@ def _describe(layout: np.ndarray, index: int, address: int, down: int, across: i
     group.columns, group.kind = columns, simd.FLOAT64
 
 
-@merged
-def _span_of(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool) -> Span:
+@allocating_helper
+def span_of(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool) -> Span:
+    """The caller keeps the arrays alive."""
     (rows, columns), targets, weighted = X.shape, Y.shape[1], len(weights) > 0
     p, layout = columns + intercept, np.empty(2 + intercept + weighted, GROUP)
-    _describe(layout, FIRST, simd.address_of(X), X.strides[0], X.strides[1], columns)
+    _describe(layout, 0, simd.address_of(X), X.strides[0], X.strides[1], columns)
     if intercept:
-        _describe(layout, FIRST + 1, simd.address_of(_ONE), FIRST, FIRST, FIRST + 1)
+        _describe(layout, 1, simd.address_of(_ONE), 0, 0, 1)
     _describe(layout, 1 + intercept, simd.address_of(Y), Y.strides[0], Y.strides[1], targets)
     if weighted:
-        _describe(layout, 2 + intercept, simd.address_of(weights), weights.strides[0], FIRST, FIRST + 1)
-    return Span(layout, FIRST, rows, p, p + targets, weighted)
+        _describe(layout, 2 + intercept, simd.address_of(weights), weights.strides[0], 0, 1)
+    return Span(layout, 0, rows, p, p + targets, weighted)
 
 
-@merged
-def _estimate_of(span: Span) -> Estimate:
-    """The Gram matrix is what `Rows.gram` gives for a span of one part."""
+class PlainSpan(NamedTuple):
+    """Rows for `refine` to read in a kernel."""
+
+    span: Span
+
+    def gradient(self, solution: Solution, norms: np.ndarray, thorough: bool) -> Gradient:
+        return gradient.accumulate(self.span, solution, norms, thorough)
+
+
+@allocating_helper
+def gram_of(span: Span) -> tuple[Gram, Shift]:
+    """What `Rows.gram` gives for a span of one part."""
     p, width = span.p, span.width
     panel, shift = new_panel(width + 1, min(BLOCK_ROWS, span.last)), gram.choose_shift(span)
     while True:
-        sums = Gram(new_panel(p, width), new_panel(p, width), np.zeros(width - p))
+        sums = Gram(
+            new_panel(p, width), new_panel(p, width), np.zeros(width - p), np.zeros(0 if span.weighted else p)
+        )
         if gram.accumulate(span, shift, panel, sums):
-            break
+            return sums, shift
         shift = gram.no_shift(width)
-    return _estimate_from(sums, shift, p, span.last, estimate.FLOAT64)
 
 
 @helper
@@ -108,20 +123,40 @@ def _only_needs_refining(found: Estimate, needs: Needs) -> bool:
 
 
 @helper
-def _write(found: Estimate, out: np.ndarray) -> None:
-    p = out.shape[1] - 1
+def write_coefficients(B: np.ndarray, out: np.ndarray) -> None:
     for k in range(len(out)):
-        out[k, p] = found.solution.residual_squares[k]
-        for j in range(p):
-            out[k, j] = found.solution.coefficients[k, j]
+        for j in range(B.shape[1]):
+            out[k, j] = B[k, j]
+
+
+@helper
+def _write(found: Estimate, out: np.ndarray) -> None:
+    write_coefficients(found.solution.coefficients, out)
+    for k in range(len(out)):
+        out[k, -1] = found.solution.residual_squares[k]
+
+
+@allocating_helper
+def finish(rows: Any, found: Estimate, needs: Needs, out: np.ndarray) -> bool:
+    """Fill in `out` from the estimate, refined if need be. False if that is not enough, or `out` has no rows."""
+    if not len(out):
+        return False
+    is_solved = judge(found, needs) == Verdict.ACCEPT
+    if _only_needs_refining(found, needs):
+        is_solved = refine(rows, found.factor, found.solution, Goal(LAST_DIGITS, needs.residual_tolerance))
+    if is_solved:
+        _write(found, out)
+    return is_solved
 
 
 @entry(*_ARGUMENTS)
 def _solve_unrefined(
     X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool, needs: Needs, out: np.ndarray
 ) -> Estimate | None:
-    found = _estimate_of(_span_of(X, Y, weights, intercept))
-    if judge(found, needs) != Verdict.ACCEPT:
+    span = span_of(X, Y, weights, intercept)
+    sums, shift = gram_of(span)
+    found = estimate.estimate_from(sums, shift, span.p, span.last, estimate.FLOAT64)
+    if not len(out) or judge(found, needs) != Verdict.ACCEPT:
         return found
     _write(found, out)
     return None
@@ -131,15 +166,10 @@ def _solve_unrefined(
 def solve_refined(
     X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool, needs: Needs, out: np.ndarray
 ) -> Estimate | None:
-    span = _span_of(X, Y, weights, intercept)
-    found = _estimate_of(span)
-    is_solved = judge(found, needs) == Verdict.ACCEPT
-    if _only_needs_refining(found, needs):
-        is_solved = _refine(span, found.factor, found.solution, Goal(LAST_DIGITS, needs.residual_tolerance))
-    if not is_solved:
-        return found
-    _write(found, out)
-    return None
+    span = span_of(X, Y, weights, intercept)
+    sums, shift = gram_of(span)
+    found = estimate.estimate_from(sums, shift, span.p, span.last, estimate.FLOAT64)
+    return None if finish(PlainSpan(span), found, needs, out) else found
 
 
 # The second call does all that the first does, to the same bits. It takes over when a problem first needs

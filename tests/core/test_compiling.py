@@ -18,7 +18,12 @@ from fastreg.kernels.setting import FACTOR
 def scale(x):
     return FACTOR * x
 """
-REPORT = "from fastreg.kernels.probe import scale; print(scale(21), bool(scale.stats.cache_misses))"
+REPORT = """
+from fastreg.kernels.probe import scale
+from numba.core import event
+with event.install_recorder("numba:compile") as compiling:
+    print(scale(21), bool(compiling.buffer))
+"""
 COMPILED, LOADED = "42 True", "42 False"
 
 

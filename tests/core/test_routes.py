@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from oracles import coefficients, conditioned, correlated, digits, easy, one_hot, with_ones
+from oracles import coefficients, conditioned, correlated, digits, easy, least_norm, one_hot, with_ones
 
 import fastreg
 from fastreg import GLS, OLS
@@ -92,7 +92,8 @@ def test_a_long_single_column(kind, rng):
 
 def test_dependent_columns(rng):
     X, y = one_hot(rng, 2000, 10)
-    assert route(with_ones(X), y) == "float64 > refinement > least norm"
+    assert route(with_ones(X), y) == "float64 > least norm"
+    assert route(with_ones(X) * 3, y) == "float64 > refinement > least norm"
     nearly = np.column_stack([X, X[:, -1] + 1e-9 * rng.normal(size=2000)])
     assert route(nearly, y).startswith("float64 > refinement > 30 digits")
     assert digits(fastreg.ols(nearly, y), nearly, y) >= 12
@@ -100,9 +101,52 @@ def test_dependent_columns(rng):
     assert route(low_rank, y).startswith("float64 > 30 digits")
 
 
+@pytest.mark.parametrize("row", [1, 1500, 99_999])
+@pytest.mark.parametrize("value", [2, 1 + 1e-9, 1e-7, -1])
+def test_one_stray_value_keeps_indicators_from_being_dependent(row, value, rng):
+    X, y = one_hot(rng, 100_000, 20)
+    X[row, :10] = 0
+    X[row, 0], X[row, 1] = (1, value) if value < 1 else (value, 0)
+    assert OLS().fit(X, y).rank_ == 20
+    assert digits(fastreg.ols(with_ones(X), y), with_ones(X), y) >= 12
+
+
+@given(seeds, st.integers(2, 6), st.floats(0, 4), st.floats(0, 6), st.sampled_from([0, 1, 1e3]))
+def test_indicators_proven_dependent_keep_twelve_digits(rng, levels, rarity, effect, noise):
+    """The last level, which the factor leaves out, is rare and has a large effect."""
+    chances = np.append(np.ones(levels - 1), 10**-rarity)
+    labels = np.append(np.sort(rng.choice(levels, 400, p=chances / chances.sum())), np.arange(levels))
+    X = np.column_stack([np.eye(levels)[labels], rng.integers(-5, 9, len(labels))])
+    y = X @ rng.normal(size=levels + 1) + 10**effect * X[:, levels - 1] + noise * rng.normal(size=len(X))
+    best, norms = least_norm(X, y, intercept=True), np.linalg.norm(with_ones(X), axis=0)
+    found = coefficients(OLS().fit(np.tile(X, (20, 1)), np.tile(y, 20)))
+    assert np.abs((found - best) * norms).max() <= 1e-12 * np.abs(best * norms).max()
+
+
+@pytest.mark.parametrize("n", [700, 9000])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_passing_over_zeros_changes_no_answer(n, weighted, rng):
+    X, y = easy(rng, n, 70)
+    X *= rng.random((n, 70)) < rng.choice([0.02, 0.1, 1], 70)
+    weights = rng.integers(0, 3, n) * 1.0 if weighted else None
+    assert digits(fastreg.gls(X, y, weights), X, y, weights) >= 12
+    X[n // 2, np.count_nonzero(X, axis=0).argmin()] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        fastreg.gls(X, y, weights)
+
+
+def test_threads_change_no_digit_of_a_wide_factor(rng):
+    X, y = easy(rng, 900, 450)
+    X[:, 200] = X[:, 7]
+    with fastreg.thread_limit(1):
+        alone = fastreg.ols(X, y)
+    assert np.array_equal(fastreg.ols(X, y), alone)
+    assert alone == pytest.approx(np.linalg.lstsq(X, y, rcond=1e-10)[0], rel=1e-9)
+
+
 def test_a_column_whose_squares_underflow_is_not_a_column_of_zeros(rng):
     X, y = easy(rng, 2000)
-    assert route(X * [0, 1, 1, 1], y) == "float64 > refinement > least norm"
+    assert route(X * [0, 1, 1, 1], y) == "float64 > least norm"
     assert fastreg.ols(X * [1e-200, 1, 1, 1], y)[0] * 1e-200 == pytest.approx(fastreg.ols(X, y)[0], rel=1e-11)
 
 

@@ -94,7 +94,7 @@ def accumulate(
             continue
         if scheme == Scheme.WINDOWS:
             _slide_window(scores, first, rows, sums.recent, sums.window)
-        add_products(sums.meat, no_errors, scores, rank, scores, rank, 0, length, True, upcoming[early:])
+        add_products(sums.meat, no_errors, scores, rank, rank, length, addresses[:0], upcoming[early:])
     for i in range(rank):  # only the upper triangle has been summed
         for j in range(i):
             sums.meat[i, j] = sums.meat[j, i]

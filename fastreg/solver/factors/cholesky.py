@@ -1,15 +1,18 @@
 """The float64 Cholesky factor of the centred columns' Gram matrix."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from fastreg.kernels import cholesky, simd
 from fastreg.kernels.gram import Shift
-from fastreg.kernels.jit import kernel
+from fastreg.kernels.jit import helper, in_kernels, kernel
 from fastreg.kernels.panel import new_panel, size_of
 from fastreg.solver.factors.base import Conditioning, InverseRoot
 from fastreg.threads import run_parts
+
+_THREADED_COLUMNS = 400
 
 
 class Cholesky(NamedTuple):
@@ -33,6 +36,41 @@ class Cholesky(NamedTuple):
             root[shift.constant, shift.constant] = 1 / self.conditioning.norms[shift.constant]
             kept[shift.constant] = True
         return InverseRoot(root if kept.all() else root[:, kept], shift)
+
+
+def factorise(gram: np.ndarray, sums: np.ndarray, min_pivot: float, L: np.ndarray) -> None:
+    """Fill in L, as `cholesky.factor` describes. Threads take a strip of rows each, and change no digit."""
+    p = size_of(L)
+    if p < _THREADED_COLUMNS:
+        return _factorise_in_turn(gram, sums, min_pivot, L)
+    finished = {first: threading.Event() for first in range(0, p, cholesky.STRIP)}
+
+    def strip(first: int, last: int) -> None:
+        try:
+            begin = 0
+            while begin < first:  # the strips just above may still be in other hands
+                finished[begin].wait()
+                end = begin + cholesky.STRIP
+                while finished[end].is_set():
+                    end += cholesky.STRIP
+                cholesky.factor(gram, sums, min_pivot, L, first, last, begin, end)
+                begin = end
+            cholesky.factor(gram, sums, min_pivot, L, first, last, first, last)
+        finally:
+            finished[first].set()
+
+    return run_parts(strip, p, cholesky.STRIP)
+
+
+@helper
+def _factorise_in_turn(gram: np.ndarray, sums: np.ndarray, min_pivot: float, L: np.ndarray) -> None:
+    p = size_of(L)
+    for first in range(0, p, cholesky.STRIP):
+        last = min(p, first + cholesky.STRIP)
+        cholesky.factor(gram, sums, min_pivot, L, first, last, 0, last)
+
+
+in_kernels(factorise, lambda *_kinds: _factorise_in_turn)
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from fastreg.kernels import cholesky, pivoted, precise
 from fastreg.kernels.gradient import Solution
 from fastreg.kernels.gram import Shift
-from fastreg.kernels.jit import kernel
+from fastreg.kernels.jit import allocating_helper, kernel
 from fastreg.kernels.panel import new_panel
 from fastreg.kernels.pivoted import Pairs
 from fastreg.kernels.precise import ROUNDING
@@ -69,17 +69,24 @@ def find_basis(
     Where that is only a part of the real X, the rest lead its targets. Then `p` counts both, and `columns` gives
     the real position of each of the summary's columns.
     """
-    max_rank, width = min(summary.p, summary.observations), len(summary.exponents)
-    progress = pivoted.start(summary.gram, max_rank)
-    rank, step = 0, int(_WORK_PER_CALL / (max_rank * width + 1)) + 1
+    places = np.arange(len(summary.exponents)) if columns is None else columns
+    return basis_of(summary.gram, summary.observations, tolerance, intercept, p or summary.p, places)
+
+
+@allocating_helper
+def basis_of(
+    gram: np.ndarray, observations: int, tolerance: float, intercept: bool, p: int, columns: np.ndarray
+) -> Basis:
+    """`find_basis`, on a summary's own fields."""
+    max_rank = min(gram.shape[1] - 1, observations)
+    progress = pivoted.start(gram, max_rank)
+    rank, step = 0, int(_WORK_PER_CALL / (max_rank * len(columns) + 1)) + 1
     for first in range(0, max_rank, step):
         last = min(max_rank, first + step)
-        rank = pivoted.extend(summary.gram, progress, tolerance, intercept, first, last)
+        rank = pivoted.extend(gram, progress, tolerance, intercept, first, last)
         if rank < last:
             break
-    return _finish(
-        progress, rank, p or summary.p, intercept, np.arange(width) if columns is None else columns
-    )
+    return _finish(progress, rank, p, intercept, columns)
 
 
 @kernel

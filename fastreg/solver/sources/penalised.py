@@ -51,10 +51,11 @@ class Penalties:
         return self._summary
 
     def gram(self, dtype: type) -> tuple[Gram, Shift]:
-        """The caller may write to it."""
+        """The caller may write to it, so it does not claim that any product is exact."""
         assert isinstance(self.source, LocalSource)
         if not self.is_path:
-            return self.source.gram(dtype)
+            gram, shift = self.source.gram(dtype)
+            return Gram(gram.products, gram.errors, gram.target_squares), shift
         if dtype not in self._grams:
             self._grams[dtype] = self.source.gram(dtype)
         gram, shift = self._grams[dtype]

@@ -10,6 +10,7 @@ from fastreg.inputs import FLOAT64, Table
 from fastreg.kernels import gradient, gram, precise, precise_gram
 from fastreg.kernels.gradient import Gradient, Solution
 from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES, Gram, Shift
+from fastreg.kernels.jit import helper
 from fastreg.kernels.panel import BLOCK_ROWS, KINDS, Span, describe, new_panel, panel_shape, round_up
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver.sources.base import LocalSource
@@ -20,12 +21,13 @@ Result = TypeVar("Result")
 
 THREADED_WORK = 1e7  # multiplications; with fewer, waking a thread costs more than it saves
 _MAX_PART_WORK = 4e9  # Ctrl-C is noticed between parts
-_MAX_PART_ROWS = 1 << 16
+_MAX_PART_ROWS = 1 << 19
 _CONVERTED_CELLS = 1 << 17
 _FAR_FROM_ZERO = 30  # standard deviations
 _NO_ERRORS = np.empty((0, 0))
 
 
+@helper
 def gram_work(p: int, targets: int) -> float:
     """For one row, counting the copy as eight multiplications a value."""
     return p * (p / 2 + targets) + 8 * (p + targets)
@@ -82,7 +84,9 @@ class Rows(LocalSource):
 
     @property
     def observations(self) -> int:
-        return self.count if self.weights is None else int(np.count_nonzero(self.weights))
+        if self.weights is None or self.weights.min(initial=1) > 0:  # which is far quicker than counting
+            return self.count
+        return int(np.count_nonzero(self.weights))
 
     @property
     def resolution(self) -> float:
@@ -155,12 +159,12 @@ class Rows(LocalSource):
 
     def _shifted_gram(self, dtype: type, shift: Shift) -> tuple[Gram, bool]:
         p, targets, shape = self.p, self.width - self.p, panel_shape(self.p, self.width, 8)
-        block = gram.block_rows(np.dtype(dtype).itemsize)
+        block, is_float64 = gram.block_rows(np.dtype(dtype).itemsize), dtype is np.float64
 
         def task(span: Span) -> tuple[Gram, bool]:
-            sums = Gram(
-                np.zeros(shape), np.zeros(shape) if dtype is np.float64 else _NO_ERRORS, np.zeros(targets)
-            )
+            errors = np.zeros(shape) if is_float64 else _NO_ERRORS
+            misfits = np.zeros(p if is_float64 and not span.weighted else 0)
+            sums = Gram(np.zeros(shape), errors, np.zeros(targets), misfits)
             panel = new_panel(self.width + 1, min(block, span.last - span.first), dtype)
             return sums, gram.accumulate(span, shift, panel, sums)
 

@@ -61,7 +61,9 @@ class _InRange(Summarised, LocalSource):
     def gram(self, dtype: type) -> tuple[Gram, Shift]:
         p, width, shift = self.p, self.width, self._shift()
         gram = Gram(new_panel(p, width), new_panel(p, width), np.zeros(width - p))
-        summary_products.fill_shifted(self._summary.gram, shift.values, *gram)
+        summary_products.fill_shifted(
+            self._summary.gram, shift.values, gram.products, gram.errors, gram.target_squares
+        )
         return gram, shift
 
     def _shift(self) -> Shift:

@@ -138,7 +138,8 @@ def factorise(
     targets = len(target_squares)
     L, inverse, no_sums = new_panel(p, p), new_panel(p, p), np.zeros(p)
     for first in range(0, p, cholesky.STRIP):
-        cholesky.factor(cross, no_sums, _MIN_PIVOT, L, first, min(first + cholesky.STRIP, p))
+        last = min(first + cholesky.STRIP, p)
+        cholesky.factor(cross, no_sums, _MIN_PIVOT, L, first, last, 0, last)
     for first in range(0, p, cholesky.STRIP):
         cholesky.invert(L, p, inverse, first, min(first + cholesky.STRIP, p))
 
