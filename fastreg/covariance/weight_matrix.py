@@ -28,8 +28,8 @@ class Groups(NamedTuple):
 
 
 class WeightMatrix(ABC):
-    def __init__(self, diagonal: np.ndarray, dtype: np.dtype) -> None:
-        self.diagonal, self.has_positive_diagonal = diagonal, are_positive()(diagonal)
+    def __init__(self, diagonal: np.ndarray, has_positive_diagonal: bool, dtype: np.dtype) -> None:
+        self.diagonal, self.has_positive_diagonal = diagonal, has_positive_diagonal
         # The relative spacing of the numbers that it was given in.
         self.resolution = float(np.finfo(dtype).eps) if dtype.kind == "f" and dtype.itemsize < 8 else ROUNDING
 
@@ -95,7 +95,8 @@ class DenseWeights(WeightMatrix):
             inputs.require_memory(8 * len(values) ** 2, f"converting {table.name} to float64")
             values = table.dense()
         self.values = values.T if values.flags.f_contiguous else values  # the same, if it is symmetric
-        super().__init__(values.diagonal().astype(FLOAT64), table.groups[0].dtype)
+        diagonal = values.diagonal().astype(FLOAT64)
+        super().__init__(diagonal, are_positive()(diagonal), table.groups[0].dtype)
 
     def require_symmetric(self) -> None:
         symmetry.require_symmetric(self.table, self.values, self.scales)
@@ -147,18 +148,22 @@ class SparseWeights(WeightMatrix):
         if found is None:
             self.matrix = _tidy_copy(name, given)
             found = _survey(self.matrix)
-        diagonal, self.reach = found or (self.matrix.diagonal(), given.shape[0])
-        super().__init__(diagonal, given.dtype)
+        if found is None:
+            diagonal = self.matrix.diagonal()
+            has_positive_diagonal, self.reach = are_positive()(diagonal), len(diagonal)
+        else:
+            diagonal, has_positive_diagonal, self.reach = found
+        super().__init__(diagonal, has_positive_diagonal, given.dtype)
         if found is None:
             self._require_nearly_symmetric(name)
             self.matrix = (self.matrix / 2 + self.matrix.T / 2).tocsr()
 
     @property
     def is_diagonal(self) -> bool:
-        entries = self.matrix.data[: self.matrix.indptr[-1]]
-        if len(entries) > len(self.diagonal):
+        count = int(self.matrix.indptr[-1])
+        if count > len(self.diagonal):
             return False
-        return np.count_nonzero(entries) == np.count_nonzero(self.diagonal)
+        return np.count_nonzero(self.matrix.data[:count]) == np.count_nonzero(self.diagonal)
 
     def _require_nearly_symmetric(self, name: str) -> None:
         gaps = (self.matrix - self.matrix.T).tocoo()
@@ -206,27 +211,29 @@ def _tidy_copy(name: str, given: Any) -> Any:
     return matrix
 
 
-def _survey(matrix: Any) -> tuple[np.ndarray, int] | None:
-    """The diagonal and the reach of a CSR matrix, or None unless it is tidy, finite and symmetric."""
+def _survey(matrix: Any) -> tuple[np.ndarray, bool, int] | None:
+    """The diagonal, whether it is positive, and the reach. None unless the matrix is tidy, finite and symmetric."""
     return _match_entries(matrix.indptr, matrix.indices, matrix.data)
 
 
 @kernel
 def _match_entries(
     starts: np.ndarray, columns: np.ndarray, entries: np.ndarray
-) -> tuple[np.ndarray, int] | None:
+) -> tuple[np.ndarray, bool, int] | None:
     """Going down the rows meets the mirror images of each row's upper entries in the order of their storage."""
-    size, waiting, reach = len(starts) - 1, np.intp(0), 0
+    size, reach = len(starts) - 1, 0
     diagonal = np.empty(size)
     # For each row, its first upper entry whose mirror image is still to come.
     unmatched = np.empty_like(starts)
     for i in range(size):
-        at, end = np.intp(starts[unsigned(i)]), np.intp(starts[unsigned(i + 1)])
-        while at < end and columns[unsigned(at)] < i:
-            j = columns[unsigned(at)]
-            if j < 0:
-                return None
-            mirror, value = unmatched[unsigned(j)], entries[unsigned(at)]
+        at, end, own = np.intp(starts[unsigned(i)]), np.intp(starts[unsigned(i + 1)]), 0.0
+        while at < end:
+            j, value = columns[unsigned(at)], entries[unsigned(at)]
+            if not 0 <= j < i:
+                if j == i:
+                    own, at = value, at + 1
+                break
+            mirror = unmatched[unsigned(j)]
             if mirror == starts[unsigned(j + 1)] or columns[unsigned(mirror)] != i:
                 return None
             gap = value - entries[unsigned(mirror)]  # NaN or infinity unless both are finite
@@ -234,19 +241,15 @@ def _match_entries(
                 return None
             reach = max(reach, i - j)
             unmatched[unsigned(j)] = mirror + 1
-            waiting -= 1
             at += 1
-        value = 0.0
-        if at < end and columns[unsigned(at)] == i:
-            value = entries[unsigned(at)]
-            at += 1
-        if not abs(value) < np.inf:
-            return None
-        diagonal[unsigned(i)], unmatched[unsigned(i)] = value, at
-        waiting += end - at
-    if waiting:
-        return None
-    return diagonal, reach
+        diagonal[unsigned(i)], unmatched[unsigned(i)] = own, at
+
+    is_sound = is_positive = True
+    for i in range(size):
+        is_sound &= unmatched[unsigned(i)] == starts[unsigned(i + 1)]
+        is_sound &= abs(diagonal[unsigned(i)]) < np.inf
+        is_positive &= diagonal[unsigned(i)] > 0
+    return (diagonal, is_positive, reach) if is_sound else None
 
 
 @entry(VECTOR)
