@@ -9,7 +9,7 @@ from fastreg.covariance import tiles
 from fastreg.covariance.tiles import TRIO
 from fastreg.covariance.weight_matrix import SparseWeights
 from fastreg.kernels.compressed import unsigned
-from fastreg.kernels.jit import MATRIX, VECTOR, allocating_helper, entry, helper, kernel
+from fastreg.kernels.jit import MATRIX, VECTOR, allocating_helper, entry, helper, inline, kernel
 from fastreg.kernels.panel import round_up
 from fastreg.solver.sources.generalised import blocks, cancellation
 from fastreg.solver.sources.generalised.blocks import RUN_ROWS, Products
@@ -79,6 +79,14 @@ def _new_work(p: int, width: int) -> _Work:
     return _Work(tiles.new_sums(p, width), np.zeros(width - p), np.zeros((1, image.shape[1])), image)
 
 
+@inline
+def _plus_entry(
+    totals: tiles.Trio, columns: np.ndarray, entries: np.ndarray, at: int, V: np.ndarray, offset: int, j: int
+) -> tiles.Trio:
+    values = tiles.load_trio(V, columns[unsigned(at)] - offset, j)
+    return tiles.plus_multiple(totals, entries[unsigned(at)], values)
+
+
 @helper
 def _add_run(
     work: _Work,
@@ -95,19 +103,18 @@ def _add_run(
 ) -> None:
     """Add the terms of W's rows from `top` to `bottom`. The block V starts at row `offset`."""
     for j in range(0, work.image.shape[1], TRIO):
-        totals = sizes = tiles.zero_trio()
-        row, at = top, np.intp(starts[top])
-        # One loop over entries and rows, since the compiler would unroll an inner one, at a loss on short rows.
-        while row < bottom:
-            if at < starts[unsigned(row + 1)]:
-                values = tiles.load_trio(V, columns[unsigned(at)] - offset, j)
-                totals = tiles.plus_multiple(totals, entries[unsigned(at)], values)
-                at += 1
-            else:
-                tiles.store_trio(work.image, row - top, j, totals)
-                own = tiles.load_trio(V, row - offset, j)
-                sizes = cancellation.plus_squares(sizes, diagonal[unsigned(row)], own)
-                row, totals = row + 1, tiles.zero_trio()
+        sizes, at = tiles.zero_trio(), np.intp(starts[top])
+        for row in range(top, bottom):
+            totals, end = tiles.zero_trio(), starts[unsigned(row + 1)]
+            # Two entries a turn. The compiler would unroll a plain loop further, at a loss on short rows.
+            while at < end:
+                totals, at = _plus_entry(totals, columns, entries, at, V, offset, j), at + 1
+                if at >= end:
+                    break
+                totals, at = _plus_entry(totals, columns, entries, at, V, offset, j), at + 1
+            tiles.store_trio(work.image, row - top, j, totals)
+            own = tiles.load_trio(V, row - offset, j)
+            sizes = cancellation.plus_squares(sizes, diagonal[unsigned(row)], own)
         tiles.add_to_row(work.sizes, 0, j, sizes, 3)
     blocks.add_run(work.cross, work.target_squares, V[top - offset :], work.image, bottom - top, p, upcoming)
 
