@@ -4,7 +4,7 @@ BIN := .venv/bin
 
 .PHONY: bench test lint
 
-bench: .venv/installed
+bench: .venv/installed-for-bench
 	$(BIN)/fastreg bench $(ARGS)
 
 test: .venv/installed
@@ -15,7 +15,12 @@ lint: .venv/installed
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev,dask,peers]"
+INSTALL := $(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --editable
+
+.venv/installed-for-bench: pyproject.toml
+	$(INSTALL) ".[dask,peers]"
 	touch $@
+
+.venv/installed: pyproject.toml
+	$(INSTALL) ".[dev,dask,peers]"
+	touch $@ .venv/installed-for-bench

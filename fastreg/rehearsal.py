@@ -59,11 +59,14 @@ def _generalised() -> None:
         bands, blocks = [np.ones(rows), np.full(rows, 0.25)], [dense[:4, :4]] * (rows // 4)
         covariances = dense, AR([0.5]), Toeplitz(column), Banded(bands), BlockDiagonal(blocks)
         long_indices = scipy.sparse.csr_array((band.data, band.indices.astype(int), band.indptr.astype(int)))
-        matrices = dense, band, long_indices, within_groups, scipy.sparse.csr_array(within_groups)
+        sparse = band, long_indices, scipy.sparse.csr_array(dense), scipy.sparse.csr_array(within_groups)
+        matrices = dense, within_groups, *sparse
         weightings = [*((None, each) for each in covariances), *((W, None) for W in matrices)]
         for (X, y), (weights, covariance) in itertools.product(_problems(rows), weightings):
             fastreg.gls(X, y, weights, covariance=covariance)
             fastreg.GLS(weights, covariance=covariance, stderr=True).fit(X + 1e9, y)
+    for W in (dense, dense.astype(np.float32)):
+        fastreg.gls(X, y, W + 1e-6 * np.triu(W))
     fastreg.gls(X[:40], y[:40], covariance=BlockDiagonal([np.ones((2, 2)) + 1e-6 * np.eye(2)] * 20))
 
 
@@ -108,6 +111,7 @@ def _errors_and_features() -> None:
 def _textbook() -> None:
     X, y = _problems(30)[0]
     fastreg.ols(X, y, method="numba")
+    fastreg.ols(np.asfortranarray(X), y, method="numba")
     fastreg.training_mse(X, y, method="numba")
     fastreg.mse(y, y, method="numba")
     fastreg.ridge(X, y, 1.0, method="numba")

@@ -1,5 +1,6 @@
 """Ridge regression, as scikit-learn estimators."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -186,7 +187,7 @@ def _fold_scores(ridge: RidgeProblem, alphas: np.ndarray, train: Any, test: Any)
             "cv has a fold with no training row of positive weight, or with too few test rows for R², which "
             "needs 2; to leave out one row at a time, pass cv=None"
         )
-    training = RidgeProblem(problem._replace(weighting=training_weights), ridge.intercept, is_path=True)
+    training = RidgeProblem(replace(problem, weighting=training_weights), ridge.intercept, is_path=True)
     truth, scores = problem.Y.dense()[test], []
     for fit in training.fits(alphas.tolist()):
         predictions = predict(*split(fit.coefficients, ridge.intercept, one_target=False), problem.X)

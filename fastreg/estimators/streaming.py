@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from fastreg.estimators.base import LinearModel
 from fastreg.inputs import column_names
-from fastreg.solver.problem import Problem
+from fastreg.solver.problem import ChunkedProblem, Problem
 from fastreg.solver.route import MAX_WIDE_SUMMARY, Want
 from fastreg.solver.stream import Stream
 
@@ -59,7 +59,7 @@ class StreamingModel(LinearModel):
     def _check_continuation(self, problem: Problem, X: Any, intercept: bool, want: Want) -> None:
         if "_stream" not in vars(self):
             return
-        if problem.chunks is not None:
+        if isinstance(problem, ChunkedProblem):
             from fastreg.inputs.chunks import sample_of
 
             X = sample_of(X)

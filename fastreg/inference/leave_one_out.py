@@ -7,6 +7,7 @@ eigenvectors of X'X itself, this keeps its digits when the columns are in very d
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ def best_alpha(ridge: RidgeProblem, alphas: np.ndarray) -> tuple[float, float]:
     if not MIN_SQUARES < errors.min() < MAX_SQUARES:  # the squares may have left the range of float64
         Y = ridge.problem.Y.dense()
         exponent = int(np.frexp(np.abs(Y).max())[1])
-        problem = ridge.problem._replace(Y=Table("y", [np.ldexp(Y, -exponent)]))
+        problem = replace(ridge.problem, Y=Table("y", [np.ldexp(Y, -exponent)]))
         errors = mean_squared_errors(RidgeProblem(problem, ridge.intercept, is_path=True), alphas)
     if not all(map(math.isfinite, errors.tolist())):
         raise ValueError("the leave-one-out errors overflow float64; scale X or sample_weight down")
@@ -226,7 +227,9 @@ def _of_lone_rows(ridge: RidgeProblem, alphas: np.ndarray, lone: np.ndarray) -> 
     ones = np.ones((len(lone), int(ridge.intercept)))
     values = np.hstack([*x_groups, ones, *[group[lone] for group in Y.groups]], dtype=float)
     sums = []
-    for band in _bands(RidgeProblem(Problem(X, Y, others), ridge.intercept, is_path=True), alphas):
+    for band in _bands(
+        RidgeProblem(replace(ridge.problem, weighting=others), ridge.intercept, is_path=True), alphas
+    ):
         Z, residuals = np.hsplit((values - band.shift) @ band.combinations.T, [band.shrinkage.shape[1]])
         for shrinkage, errors in zip(band.shrinkage, np.hsplit(residuals, len(band.alphas)), strict=True):
             # C is R'R. It is never formed, as that would square its condition.

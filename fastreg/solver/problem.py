@@ -1,7 +1,8 @@
 """From what a user passed to a source of rows, and on to its fit."""
 
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from fastreg.solver import route, small, small_precise, sparse
 from fastreg.solver.estimate import Estimate
 from fastreg.solver.result import Fit
 from fastreg.solver.route import Want
-from fastreg.solver.sources.base import LocalSource, Source
+from fastreg.solver.sources.base import Source
 from fastreg.solver.sources.generalised import rows_of
 from fastreg.solver.sources.rows import resolution_of
 from fastreg.solver.stream import Stream
@@ -21,31 +22,32 @@ from fastreg.solver.stream import Stream
 _MAX_COPIED_CELLS = 1 << 17
 
 
-class Problem(NamedTuple):
+@dataclass
+class Problem:
     """Checked input, except that NaN and infinity are found by the first pass over the rows."""
 
-    X: Table  # with no rows, for a Dask collection
+    X: Table
     Y: Table
-    weighting: Weighting = None
-    chunks: tuple[Any, Any, Given | None] | None = None  # the arguments, if any is a Dask collection
+    weighting: Weighting
 
-    @classmethod
-    def of(cls, X: Any, y: Any, given: Given | None = None, allow_no_rows: bool = False) -> "Problem":
+    @staticmethod
+    def of(X: Any, y: Any, given: Given | None = None, allow_no_rows: bool = False) -> "Problem":
         if inputs.any_dask(X, y, given and given.value):
             from fastreg.inputs.chunks import outline
 
             outlines = outline("X", X), None if y is None else outline("y", y)
-            return cls(*inputs.regression(*outlines, allow_no_rows=True), chunks=(X, y, given))
-        return cls.in_memory(X, y, given, allow_no_rows)
+            return ChunkedProblem(*inputs.regression(*outlines, allow_no_rows=True), None, (X, y, given))
+        return Problem.in_memory(X, y, given, allow_no_rows)
 
-    @classmethod
-    def in_memory(cls, X: Any, y: Any, given: Given | None = None, allow_no_rows: bool = False) -> "Problem":
+    @staticmethod
+    def in_memory(X: Any, y: Any, given: Given | None = None, allow_no_rows: bool = False) -> "Problem":
         """This refuses a Dask collection."""
         features, targets = inputs.regression(inputs.keeping_sparse(X), y, allow_no_rows)
+        kind: type[Problem] = SparseProblem if isinstance(features, SparseTable) else Problem
         if given is None:
-            return cls(features, targets)
+            return kind(features, targets, None)
         inputs.require_same_order(X=features, y=targets, **{given.name: given.value})
-        return cls(features, targets, given.checked(features.shape[0], allow_all_zero=allow_no_rows))
+        return kind(features, targets, given.checked(features.shape[0], allow_all_zero=allow_no_rows))
 
     @property
     def mixes_rows(self) -> bool:
@@ -63,7 +65,7 @@ class Problem(NamedTuple):
         """X, Y and weights for the single compiled call, if it suits and any float64 copy costs next to nothing."""
         X, Y = self.X, self.Y
         (rows, p), targets = X.shape, Y.shape[1]
-        if isinstance(X, SparseTable) or self.mixes_rows or not small.suits(rows, p + intercept, targets):
+        if self.mixes_rows or not small.suits(rows, p + intercept, targets):
             return None
         needs_copy = len(X.groups) > 1 or X.groups[0].dtype != inputs.FLOAT64
         if needs_copy and rows * (p + targets) > _MAX_COPIED_CELLS:
@@ -71,40 +73,23 @@ class Problem(NamedTuple):
         return X.dense(), Y.dense(), small.NO_WEIGHTS if self.weights is None else self.weights
 
     def source(self, intercept: bool, want: Want) -> Source:
-        if isinstance(self.X, SparseTable):
-            return sparse.source_of(self.X, self.Y, self.weights, intercept)
-        if self.chunks is None:
-            return rows_of(self.X, self.Y, self.weighting, intercept, count_rank=want == "stderr")
-        from fastreg.solver.sources.chunks import ChunkedRows
-
-        # Residuals come from a second pass, so only standard errors need more of a chunk than coefficients do.
-        summarise = partial(route.summarise, want="stderr" if want == "stderr" else "coefficients")
-        return ChunkedRows(*self.chunks, intercept, summarise)
+        return rows_of(self.X, self.Y, self.weighting, intercept, count_rank=want == "stderr")
 
     def fit(self, intercept: bool = False, want: Want = "coefficients", keep_summary: bool = False) -> Fit:
-        if isinstance(self.X, SparseTable):
-            return sparse.fit(self.X, self.Y, self.weights, intercept, want, keep_summary)
-        first = None
-        if arrays := self.small_arrays(intercept):
-            first = small.estimate_of(*arrays, intercept)
+        arrays = self.small_arrays(intercept)
+        first = small.estimate_of(*arrays, intercept) if arrays else None
         return route.fit(self.source(intercept, want), want, keep_summary, first)
 
     def stream(self, intercept: bool, want: Want) -> Stream:
         """These rows, for adding to others."""
-        source = self.source(intercept, want)
-        summary = (
-            route.summarise(source, want)
-            if isinstance(source, LocalSource) and not isinstance(self.X, SparseTable)
-            else route.precise_summary(source)
+        return Stream(
+            route.summarise(self.source(intercept, want), want), intercept, has_residuals=want == "stderr"
         )
-        return Stream(summary, intercept, has_residuals=want == "stderr")
 
     def coefficients(self, stacklevel: int, first: Estimate | None = None) -> np.ndarray:
         """A row for each target, with no intercept, and a warning if one is due. `first` is as for `route.fit`."""
-        if isinstance(self.X, SparseTable):
-            return self._reported(self.fit(), stacklevel + 1)
         equivalent = rows_of(self.X, self.Y, self.weighting, False) if self.mixes_rows else None
-        plain = Problem(equivalent.X, equivalent.Y) if equivalent else self
+        plain = Problem(equivalent.X, equivalent.Y, None) if equivalent else self
         if first is None and (arrays := plain.small_arrays(False)):
             out = np.empty((self.Y.shape[1], self.X.shape[1] + 1))
             needs = route.needs_of("coefficients", resolution_of(self.X))
@@ -120,3 +105,34 @@ class Problem(NamedTuple):
     def _reported(self, found: Fit, stacklevel: int) -> np.ndarray:
         found.rank.warn(self.X.labels, self.X.shape[1], stacklevel + 1)
         return found.coefficients
+
+
+@dataclass
+class SparseProblem(Problem):
+    X: SparseTable
+
+    def small_arrays(self, intercept: bool) -> None:
+        return None
+
+    def source(self, intercept: bool, want: Want) -> Source:
+        return sparse.source_of(self.X, self.Y, self.weights, intercept)
+
+    def fit(self, intercept: bool = False, want: Want = "coefficients", keep_summary: bool = False) -> Fit:
+        return sparse.fit(self.X, self.Y, self.weights, intercept, want, keep_summary)
+
+    def coefficients(self, stacklevel: int, first: Estimate | None = None) -> np.ndarray:
+        return self._reported(self.fit(), stacklevel + 1)
+
+
+@dataclass
+class ChunkedProblem(Problem):
+    """Where any argument is a Dask collection. X and Y have their columns, but no rows."""
+
+    arguments: tuple[Any, Any, Given | None]
+
+    def source(self, intercept: bool, want: Want) -> Source:
+        from fastreg.solver.sources.chunks import ChunkedRows
+
+        # Residuals come from a second pass, so only standard errors need more of a chunk than coefficients do.
+        summarise = partial(route.summarise, want="stderr" if want == "stderr" else "coefficients")
+        return ChunkedRows(*self.arguments, self.X.shape[1], self.Y.shape[1], intercept, summarise)

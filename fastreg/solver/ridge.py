@@ -5,11 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from fastreg.inputs import SparseTable
 from fastreg.solver import route, small, small_ridge
 from fastreg.solver.dual import Dual, is_wide
 from fastreg.solver.estimate import Estimate
-from fastreg.solver.problem import Problem
+from fastreg.solver.problem import ChunkedProblem, Problem, SparseProblem
 from fastreg.solver.result import Fit
 from fastreg.solver.route import Want
 from fastreg.solver.sources.penalised import Penalties
@@ -25,6 +24,7 @@ class RidgeProblem:
 
     def __init__(self, problem: Problem, intercept: bool, is_path: bool = False) -> None:
         self.problem, self.intercept, self._is_path = problem, intercept, is_path
+        self._is_chunked = isinstance(problem, ChunkedProblem)
 
     @cached_property
     def primal(self) -> Penalties:
@@ -44,7 +44,7 @@ class RidgeProblem:
         """A summary that it keeps holds the penalty too. `first` is as for `route.fit`."""
         if alpha == 0:
             return self.problem.fit(self.intercept, want, keep_summary)
-        if self.problem.chunks is None and is_wide(self.problem.X, self.intercept):
+        if not self._is_chunked and is_wide(self.problem.X, self.intercept):
             found = self.dual.fit(alpha)
             if found is not None:
                 return found
@@ -54,7 +54,7 @@ class RidgeProblem:
 
     def fit_and_stream(self, alpha: float) -> tuple[Fit, Stream | None, float]:
         """Also the rows, for adding to others, and the alpha that their summary holds already."""
-        if alpha and isinstance(self.problem.X, SparseTable):
+        if alpha and isinstance(self.problem, SparseProblem):
             found = self.fit(alpha)
             found, held = found._replace(summary=None if found.factor is None else self.primal.summary()), 0.0
         else:
@@ -75,7 +75,7 @@ class RidgeProblem:
 
     def _summary_pays(self, fits: int) -> bool:
         """Whether a Gram matrix of 30 digits costs less than to refine each fit on the rows."""
-        if fits < 2 or self.problem.chunks is not None or is_wide(self.problem.X, self.intercept):
+        if fits < 2 or self._is_chunked or is_wide(self.problem.X, self.intercept):
             return False
         rows = self.primal.source
         if not isinstance(rows, Rows):

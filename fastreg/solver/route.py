@@ -303,8 +303,10 @@ def _fit_wide(rows: Rows, job: Job) -> Fit:
 # Streams, and the chunks of a cluster.
 
 
-def summarise(rows: LocalSource, want: Want) -> Summary:
+def summarise(rows: Source, want: Want) -> Summary:
     """For rows that may never be read again."""
+    if not isinstance(rows, Rows):  # the others are summaries, or come as summaries
+        return precise_summary(rows)
     _require_memory_for_30_digits(rows)
     if not rows.count:
         return Summary.of_no_rows(rows.p, rows.width)

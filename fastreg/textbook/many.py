@@ -11,7 +11,7 @@ from fastreg.textbook.registry import Cost, register
 
 
 @register("ols_by", Cost("lapack", 4))
-@register("rolling_ols", Cost("lapack", 1000))  # for windows of 250 rows: its time grows with their length
+@register("rolling_ols", Cost("python", 8))  # at a few columns, the call for each window is most of the time
 def loop(X: np.ndarray, Y: np.ndarray, firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray:
     """A call of LAPACK for each fit."""
     return np.array([np.linalg.lstsq(X[a:b], Y[a:b])[0] for a, b in zip(firsts, lasts, strict=True)])

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -17,7 +19,7 @@ ALPHAS = np.array([1.0, 1e-9, 1e7, 0.01])
 def check_against_refits(X, y, weights, intercept, tolerance=1e-9):
     expected = [exact_left_out(X, y, alpha, weights, intercept) for alpha in ALPHAS]
     for form in (np.asarray, scipy.sparse.csr_array):
-        ridge = RidgeProblem(Problem.of(form(X), y)._replace(weighting=weights), intercept, is_path=True)
+        ridge = RidgeProblem(replace(Problem.of(form(X), y), weighting=weights), intercept, is_path=True)
         np.testing.assert_allclose(mean_squared_errors(ridge, ALPHAS), expected, rtol=tolerance)
 
 

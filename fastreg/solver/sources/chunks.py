@@ -23,13 +23,17 @@ class ChunkedRows(Source):
     """`summarise` gives the summary of one chunk's rows, on the worker that holds them."""
 
     def __init__(
-        self, X: Any, y: Any, given: Given | None, intercept: bool, summarise: Callable[[Rows], Summary]
+        self,
+        X: Any,
+        y: Any,
+        given: Given | None,
+        columns: int,
+        targets: int,
+        intercept: bool,
+        summarise: Callable[[Rows], Summary],
     ) -> None:
-        self.X, self.Y = inputs.regression(
-            outline("X", X), None if y is None else outline("y", y), allow_no_rows=True
-        )
-        self.p = self.X.shape[1] + intercept
-        self.width, self.intercept = self.p + self.Y.shape[1], intercept
+        self.p, self.intercept = columns + intercept, intercept
+        self.width = self.p + targets
         self._chunks, self._read = _chunks_of(X, y, given, intercept)
         self._summarise, self._exponents = summarise, np.zeros(self.width, int)
 
