@@ -7,11 +7,11 @@ import numpy as np
 import scipy
 
 from fastreg import inputs
-from fastreg.covariance import tiles
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.definite import MIN_PIVOT
-from fastreg.covariance.tiles import TRIO
+from fastreg.kernels import row_tiles
 from fastreg.kernels.jit import kernel
+from fastreg.kernels.row_tiles import TRIO
 
 
 class AR(Covariance):
@@ -142,13 +142,13 @@ def whiten_rows(coefficients: np.ndarray, first_rows: np.ndarray, values: np.nda
     nearest = -coefficients[0]
     while end - TRIO >= order * width:
         end -= TRIO
-        present, past = tiles.load_trio(cells, 0, end), tiles.load_trio(cells, 0, end - width)
-        rest = tiles.plus_multiple(present, nearest, past)
+        present, past = row_tiles.load_trio(cells, 0, end), row_tiles.load_trio(cells, 0, end - width)
+        rest = row_tiles.plus_multiple(present, nearest, past)
         for lag in range(1, order):
             if coefficients[lag] != 0:  # a seasonal model is mostly zeros
-                past = tiles.load_trio(cells, 0, end - (lag + 1) * width)
-                rest = tiles.plus_multiple(rest, -coefficients[lag], past)
-        tiles.store_trio(cells, 0, end, rest)
+                past = row_tiles.load_trio(cells, 0, end - (lag + 1) * width)
+                rest = row_tiles.plus_multiple(rest, -coefficients[lag], past)
+        row_tiles.store_trio(cells, 0, end, rest)
     for at in range(end - 1, order * width - 1, -1):
         for lag in range(order):
             cells[0, at] -= coefficients[lag] * cells[0, at - (lag + 1) * width]

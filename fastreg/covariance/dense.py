@@ -8,10 +8,10 @@ import scipy
 from numba import boolean
 
 from fastreg import inputs
-from fastreg.covariance import tiles
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.definite import MIN_PIVOT, SUSPECT_PIVOT, null_vector, refuse_indefinite
 from fastreg.covariance.symmetry import require_symmetric
+from fastreg.kernels import row_tiles
 from fastreg.kernels.jit import RESULT, VECTOR, entry, helper
 
 # While the work fits in the second cache, the kernel below is faster than LAPACK and BLAS.
@@ -63,7 +63,11 @@ class Dense(Covariance):
 
     def whiten(self, values: np.ndarray) -> np.ndarray:
         # Tiles would overhang the end of a narrower matrix.
-        if values.size <= _MAX_CACHED_CELLS and values.shape[1] >= tiles.HEIGHT and values.flags.c_contiguous:
+        if (
+            values.size <= _MAX_CACHED_CELLS
+            and values.shape[1] >= row_tiles.HEIGHT
+            and values.flags.c_contiguous
+        ):
             _substitute()(self.upper, values, False)
             return values
         # BLAS sees the values as their transpose, so the factor is applied from the right.
@@ -91,16 +95,18 @@ def _substitute(U: np.ndarray, B: np.ndarray, is_factoring: bool) -> None:
     From a pivot that is not positive on, the rows come out as NaN.
     """
     size, width = B.shape
-    explained = tiles.new_sums(tiles.HEIGHT, width)
+    explained = row_tiles.new_sums(row_tiles.HEIGHT, width)
     # Any short strip comes first. It needs no tiles, and the others' overhang then stays within the matrices.
-    top, bottom = 0, size % tiles.HEIGHT
+    top, bottom = 0, size % row_tiles.HEIGHT
     while top < size:
         first = top if is_factoring else 0
-        for i in range(tiles.HEIGHT):
+        for i in range(row_tiles.HEIGHT):
             explained[i, first:] = 0.0
         if top:
-            strip = tiles.memory_of(B[top:bottom])
-            tiles.add_tiles(explained, U[:, top:], B, 0, top, tiles.HEIGHT, first, width, False, strip)
+            strip = row_tiles.memory_of(B[top:bottom])
+            row_tiles.add_tiles(
+                explained, U[:, top:], B, 0, top, row_tiles.HEIGHT, first, width, False, strip
+            )
         for i in range(top, bottom):
             first = i if is_factoring else 0
             row = B[i, first:]
@@ -110,7 +116,7 @@ def _substitute(U: np.ndarray, B: np.ndarray, is_factoring: bool) -> None:
             scale = 1 / (math.sqrt(U[i, i]) if is_factoring else U[i, i])
             for j in range(len(row)):
                 row[j] *= scale
-        top, bottom = bottom, bottom + tiles.HEIGHT
+        top, bottom = bottom, bottom + row_tiles.HEIGHT
 
 
 @helper

@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.covariance import tiles
 from fastreg.covariance.definite import MIN_PIVOT, SUSPECT_PIVOT, null_vector
-from fastreg.covariance.tiles import TRIO
-from fastreg.kernels import simd
+from fastreg.kernels import row_tiles, simd
 from fastreg.kernels.compressed import unsigned
 from fastreg.kernels.jit import kernel
 from fastreg.kernels.panel import round_down
+from fastreg.kernels.row_tiles import TRIO
 from fastreg.kernels.simd import LANES
 
 _WORK_PER_CALL = 1 << 26  # Ctrl-C is noticed between calls
@@ -107,12 +106,12 @@ def _substitute(values: np.ndarray, starts: np.ndarray, Z: np.ndarray, first: in
         start, diagonal = starts[unsigned(i)], starts[unsigned(i + 1)] - 1
         scale = values[unsigned(diagonal)]
         for j in range(0, trios, TRIO):
-            rests = tiles.load_trio(Z, i, j)
+            rests = row_tiles.load_trio(Z, i, j)
             for at in range(start, diagonal):
-                rests = tiles.plus_multiple(
-                    rests, -values[unsigned(at)], tiles.load_trio(Z, i - (diagonal - at), j)
+                rests = row_tiles.plus_multiple(
+                    rests, -values[unsigned(at)], row_tiles.load_trio(Z, i - (diagonal - at), j)
                 )
-            tiles.store_trio(Z, i, j, tiles.plus_multiple(tiles.zero_trio(), scale, rests))
+            row_tiles.store_trio(Z, i, j, row_tiles.plus_multiple(row_tiles.zero_trio(), scale, rests))
         for j in range(trios, whole, LANES):
             rest = simd.load(Z, i, j)
             for at in range(start, diagonal):

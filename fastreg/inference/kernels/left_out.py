@@ -10,8 +10,8 @@ import numpy as np
 from fastreg.kernels import prefetch, simd
 from fastreg.kernels.jit import helper, inline, kernel
 from fastreg.kernels.panel import Span, new_panel, pack, round_up
+from fastreg.kernels.row_tiles import TRIO, Trio, load_trio, plus_multiple, zero_trio
 from fastreg.kernels.simd import LANES
-from fastreg.solver.sources.generalised.blocks import TRIO, Trio, load_trio, plus_multiple, zero_trio
 
 HEIGHT = 4  # matrices that multiply a panel have a whole number of that many rows
 _BLOCK = 96

@@ -9,26 +9,20 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numba import float64
 
-from fastreg.covariance.tiles import (
-    HEIGHT,
-    TRIO,
-    Addresses,
-    Trio,
-    add_tiles,
-    load_trio,
-    memory_of,
-    new_sums,
-    plus_multiple,
-    zero_trio,
-)
 from fastreg.kernels import simd
 from fastreg.kernels.jit import allocating_helper, entry, helper, kernel
 from fastreg.kernels.panel import round_up
+from fastreg.kernels.row_tiles import (
+    HEIGHT,
+    TRIO,
+    Addresses,
+    add_tiles,
+    memory_of,
+    new_sums,
+)
 from fastreg.kernels.simd import LANES
 from fastreg.solver.sources.rows import THREADED_WORK
 from fastreg.threads import reduce_parts
-
-__all__ = ["TRIO", "Trio", "load_trio", "plus_multiple", "zero_trio"]
 
 Arrays = TypeVar("Arrays", bound=tuple[np.ndarray, ...])
 

@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from fastreg.covariance.roots import refuse_indefinite_weights
-from fastreg.covariance.tiles import Trio
 from fastreg.covariance.weight_matrix import WeightMatrix
 from fastreg.kernels import simd
 from fastreg.kernels.jit import inline, kernel
+from fastreg.kernels.row_tiles import Trio
 from fastreg.solver.sources.generalised.blocks import Products
 from fastreg.solver.sources.generalised.columns import Columns
 

@@ -9,11 +9,10 @@ import math
 import numpy as np
 from numba import boolean, float64, intp, types
 
-from fastreg.covariance import tiles
 from fastreg.covariance.symmetry import MAX_ASYMMETRY
 from fastreg.covariance.weight_matrix import DenseWeights
 from fastreg.inputs import FLOAT64
-from fastreg.kernels import simd
+from fastreg.kernels import row_tiles, simd
 from fastreg.kernels.compressed import unsigned
 from fastreg.kernels.jit import RESULT, VECTOR, entry, helper
 from fastreg.kernels.panel import round_down, round_up
@@ -108,12 +107,12 @@ def _add_combination(
 ) -> None:
     """sums[0, first:last] += factors @ B[: len(factors), left + first : left + last]"""
     j = first
-    while j + tiles.TRIO <= last:
-        totals = tiles.zero_trio()
+    while j + row_tiles.TRIO <= last:
+        totals = row_tiles.zero_trio()
         for row in range(len(factors)):
-            totals = tiles.plus_multiple(totals, factors[row], tiles.load_trio(B, row, left + j))
-        tiles.add_to_row(sums, 0, j, totals, 3)
-        j += tiles.TRIO
+            totals = row_tiles.plus_multiple(totals, factors[row], row_tiles.load_trio(B, row, left + j))
+        row_tiles.add_to_row(sums, 0, j, totals, 3)
+        j += row_tiles.TRIO
     while j + LANES <= last:
         total = simd.load(sums, 0, j)
         for row in range(len(factors)):
@@ -146,14 +145,14 @@ def _multiply(
         rows, corner = band[top - first : top - first + streams], round_down(top, _SQUARE)
         count, beyond = len(rows), min(corner + _SQUARE, size)
         start, end = (0, corner) if is_lower else (beyond, size)
-        upcoming = tiles.memory_of(V[top + count : top + count + streams])
-        tiles.add_tiles(image, V[top:], rows, 0, count, width, start, end, False, upcoming)
+        upcoming = row_tiles.memory_of(V[top + count : top + count + streams])
+        row_tiles.add_tiles(image, V[top:], rows, 0, count, width, start, end, False, upcoming)
         start, end = (beyond, size) if is_lower else (0, corner)
         _add_combination(probed, probe[top : top + count], rows, 0, start, end)
         for row in range(count):
             for j in range(beyond - corner):
                 halved[row, j] = rows[row, unsigned(corner + j)] / 2
-        tiles.add_tiles(image, V[top:], halved, -corner, count, width, corner, beyond, False, upcoming)
+        row_tiles.add_tiles(image, V[top:], halved, -corner, count, width, corner, beyond, False, upcoming)
         _add_combination(probed, probe[top : top + count], halved, -corner, corner, beyond)
 
 
@@ -167,19 +166,28 @@ def _band(
     So for a symmetric W, T + T' is W and the gaps are 0.
     """
     size, last = len(V), first + len(band)
-    image, probed, probe = tiles.new_sums(width, size), tiles.new_sums(1, size), np.empty((1, size))
+    image, probed, probe = row_tiles.new_sums(width, size), row_tiles.new_sums(1, size), np.empty((1, size))
     _fill_probe(diagonal, probe[0])
     _multiply(band, first, V, width, probe[0], is_lower, blocks.new_scratch(_SQUARE, _SQUARE), image, probed)
 
-    sums, transposed = tiles.new_sums(width, width), blocks.new_scratch(RUN_ROWS, width)
+    sums, transposed = row_tiles.new_sums(width, width), blocks.new_scratch(RUN_ROWS, width)
     start, end = (0, last) if is_lower else (first, size)
     for top in range(start, end, RUN_ROWS):
         count = min(RUN_ROWS, end - top)
         for k in range(width):
             for row in range(count):
                 transposed[row, k] = image[k, unsigned(top + row)]
-        tiles.add_tiles(
-            sums, V[top:], transposed, 0, count, width, 0, width, False, tiles.memory_of(V[top + count : end])
+        row_tiles.add_tiles(
+            sums,
+            V[top:],
+            transposed,
+            0,
+            count,
+            width,
+            0,
+            width,
+            False,
+            row_tiles.memory_of(V[top + count : end]),
         )
     target_squares = np.empty(width - p)
     for i in range(p):
@@ -188,13 +196,15 @@ def _band(
     for j in range(p, width):
         target_squares[j - p] = 2 * sums[j, j]
 
-    sizes, gaps = tiles.new_sums(1, width), tiles.new_sums(1, width)
-    for j in range(0, width, tiles.TRIO):
-        squares = tiles.zero_trio()
+    sizes, gaps = row_tiles.new_sums(1, width), row_tiles.new_sums(1, width)
+    for j in range(0, width, row_tiles.TRIO):
+        squares = row_tiles.zero_trio()
         for row in range(first, last):
-            squares = cancellation.plus_squares(squares, diagonal[unsigned(row)], tiles.load_trio(V, row, j))
-        tiles.add_to_row(sizes, 0, j, squares, 3)
-    _add_combination(gaps, probed[0, :size], V, 0, 0, round_up(width, tiles.TRIO))
+            squares = cancellation.plus_squares(
+                squares, diagonal[unsigned(row)], row_tiles.load_trio(V, row, j)
+            )
+        row_tiles.add_to_row(sizes, 0, j, squares, 3)
+    _add_combination(gaps, probed[0, :size], V, 0, 0, round_up(width, row_tiles.TRIO))
     for k in range(width):
         gaps[0, k] = dot(image, k, probe, 0, size) - gaps[0, k]
     return sums[:p], target_squares, sizes[0, :width], gaps[0, :width]

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numba import boolean, float64, int32, intp, types
 
-from fastreg.covariance import tiles
-from fastreg.covariance.tiles import TRIO
 from fastreg.covariance.weight_matrix import SparseWeights
+from fastreg.kernels import row_tiles
 from fastreg.kernels.compressed import unsigned
 from fastreg.kernels.jit import MATRIX, VECTOR, allocating_helper, entry, helper, inline, kernel
 from fastreg.kernels.panel import round_up
+from fastreg.kernels.row_tiles import TRIO
 from fastreg.solver.sources.generalised import blocks, cancellation
 from fastreg.solver.sources.generalised.blocks import RUN_ROWS, Products
 from fastreg.solver.sources.generalised.cancellation import Sums
@@ -76,15 +76,21 @@ class _Work(NamedTuple):
 @allocating_helper
 def _new_work(p: int, width: int) -> _Work:
     image = blocks.new_scratch(RUN_ROWS, round_up(width, TRIO))
-    return _Work(tiles.new_sums(p, width), np.zeros(width - p), np.zeros((1, image.shape[1])), image)
+    return _Work(row_tiles.new_sums(p, width), np.zeros(width - p), np.zeros((1, image.shape[1])), image)
 
 
 @inline
 def _plus_entry(
-    totals: tiles.Trio, columns: np.ndarray, entries: np.ndarray, at: int, V: np.ndarray, offset: int, j: int
-) -> tiles.Trio:
-    values = tiles.load_trio(V, columns[unsigned(at)] - offset, j)
-    return tiles.plus_multiple(totals, entries[unsigned(at)], values)
+    totals: row_tiles.Trio,
+    columns: np.ndarray,
+    entries: np.ndarray,
+    at: int,
+    V: np.ndarray,
+    offset: int,
+    j: int,
+) -> row_tiles.Trio:
+    values = row_tiles.load_trio(V, columns[unsigned(at)] - offset, j)
+    return row_tiles.plus_multiple(totals, entries[unsigned(at)], values)
 
 
 @helper
@@ -99,23 +105,23 @@ def _add_run(
     p: int,
     top: int,
     bottom: int,
-    upcoming: tiles.Addresses,
+    upcoming: row_tiles.Addresses,
 ) -> None:
     """Add the terms of W's rows from `top` to `bottom`. The block V starts at row `offset`."""
     for j in range(0, work.image.shape[1], TRIO):
-        sizes, at = tiles.zero_trio(), np.intp(starts[top])
+        sizes, at = row_tiles.zero_trio(), np.intp(starts[top])
         for row in range(top, bottom):
-            totals, end = tiles.zero_trio(), starts[unsigned(row + 1)]
+            totals, end = row_tiles.zero_trio(), starts[unsigned(row + 1)]
             # Two entries a turn. The compiler would unroll a plain loop further, at a loss on short rows.
             while at < end:
                 totals, at = _plus_entry(totals, columns, entries, at, V, offset, j), at + 1
                 if at >= end:
                     break
                 totals, at = _plus_entry(totals, columns, entries, at, V, offset, j), at + 1
-            tiles.store_trio(work.image, row - top, j, totals)
-            own = tiles.load_trio(V, row - offset, j)
+            row_tiles.store_trio(work.image, row - top, j, totals)
+            own = row_tiles.load_trio(V, row - offset, j)
             sizes = cancellation.plus_squares(sizes, diagonal[unsigned(row)], own)
-        tiles.add_to_row(work.sizes, 0, j, sizes, 3)
+        row_tiles.add_to_row(work.sizes, 0, j, sizes, 3)
     blocks.add_run(work.cross, work.target_squares, V[top - offset :], work.image, bottom - top, p, upcoming)
 
 
@@ -135,7 +141,7 @@ def _share(
     work = _new_work(p, width)
     for top in range(first, last, RUN_ROWS):
         bottom = min(top + RUN_ROWS, last)
-        upcoming = tiles.memory_of(V[bottom : bottom + RUN_ROWS])
+        upcoming = row_tiles.memory_of(V[bottom : bottom + RUN_ROWS])
         _add_run(work, starts, columns, entries, diagonal, V, 0, p, top, bottom, upcoming)
     return work.cross, work.target_squares, work.sizes[0, :width]
 
@@ -162,6 +168,6 @@ def _banded_share(
         start, bottom = max(0, top - reach), min(top + RUN_ROWS, last)
         needed = slice(start - offset, bottom + reach - offset)
         write_rows(X[needed], Y[needed], shift, has_ones, near)
-        upcoming = tiles.memory_of(X[needed.stop : needed.stop + RUN_ROWS])
+        upcoming = row_tiles.memory_of(X[needed.stop : needed.stop + RUN_ROWS])
         _add_run(work, starts, columns, entries, diagonal, near, start, p, top, bottom, upcoming)
     return work.cross, work.target_squares, work.sizes[0, :width]

@@ -8,9 +8,9 @@ from fastreg.covariance.autoregressive import whiten_rows
 from fastreg.covariance.base import Covariance
 from fastreg.covariance.envelope import Envelope
 from fastreg.covariance.roots import Root
-from fastreg.covariance.tiles import memory_of, new_sums
 from fastreg.inputs import require_memory
 from fastreg.kernels.jit import MATRIX, RESULT, VECTOR, entry
+from fastreg.kernels.row_tiles import memory_of, new_sums
 from fastreg.solver.sources.generalised import blocks
 from fastreg.solver.sources.generalised.blocks import RUN_ROWS, Products
 from fastreg.solver.sources.generalised.columns import Columns, write_rows
