@@ -26,7 +26,13 @@ def _problems(rows: int, columns: int = 5) -> list[tuple[np.ndarray, np.ndarray]
 
 
 def _least_squares() -> None:
-    for X, y in [*_problems(300), *_problems(5000, 80), *_problems(30_000, 100)[:2], *_problems(4, 9)]:
+    for X, y in [
+        *_problems(300),
+        *_problems(5000, 80),
+        *_problems(30_000, 100)[:2],
+        *_problems(4, 9),
+        _problems(500, 400)[0],
+    ]:
         fastreg.ols(X, y)
         fastreg.training_mse(X, y)
 

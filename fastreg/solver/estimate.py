@@ -8,11 +8,11 @@ import numpy as np
 from fastreg.kernels import cholesky, precise
 from fastreg.kernels.gradient import Solution
 from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES, Gram, Shift
-from fastreg.kernels.jit import allocating_helper, helper, lean_kernel
+from fastreg.kernels.jit import helper, in_kernels, kernel, lean_kernel
 from fastreg.kernels.panel import BLOCK_ROWS, new_panel
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver.factors.base import Conditioning
-from fastreg.solver.factors.cholesky import Cholesky, factorise
+from fastreg.solver.factors.cholesky import THREADED_COLUMNS, Cholesky, factorise
 
 _SMALLEST = 5e-324  # keeps a ratio to a solution of zeros from being NaN
 
@@ -43,8 +43,12 @@ class Estimate(NamedTuple):
     left_out: int  # how many columns seem dependent
 
 
-@allocating_helper
 def estimate_from(gram: Gram, shift: Shift, p: int, rows: int, precision: Precision) -> Estimate:
+    """In one compiled call, unless the factor is so large that it needs threads, and Ctrl-C must reach it."""
+    return (_estimate_in_one_call if p < THREADED_COLUMNS else _estimate)(gram, shift, p, rows, precision)
+
+
+def _estimate(gram: Gram, shift: Shift, p: int, rows: int, precision: Precision) -> Estimate:
     targets = len(gram.target_squares)
     width = p + targets
     sums, offsets, spreads, norms = np.zeros(width), np.zeros(width), np.zeros(width), np.zeros(width)
@@ -64,6 +68,10 @@ def estimate_from(gram: Gram, shift: Shift, p: int, rows: int, precision: Precis
     solution = Solution(np.empty(targets, np.intp), B, low, np.zeros(targets), np.zeros(targets))
     error = _solve(gram.products, sums, factor, solution, precision.rounding, inverse_norm, rows)
     return Estimate(gram, factor, solution, inverse_norm, error, left_out)
+
+
+_estimate_in_one_call = kernel(_estimate)
+in_kernels(estimate_from, lambda *_kinds: _estimate)
 
 
 @lean_kernel

@@ -12,7 +12,7 @@ from fastreg.kernels.panel import new_panel, size_of
 from fastreg.solver.factors.base import Conditioning, InverseRoot
 from fastreg.threads import run_parts
 
-_THREADED_COLUMNS = 400
+THREADED_COLUMNS = 400
 
 
 class Cholesky(NamedTuple):
@@ -41,7 +41,7 @@ class Cholesky(NamedTuple):
 def factorise(gram: np.ndarray, sums: np.ndarray, min_pivot: float, L: np.ndarray) -> None:
     """Fill in L, as `cholesky.factor` describes. Threads take a strip of rows each, and change no digit."""
     p = size_of(L)
-    if p < _THREADED_COLUMNS:
+    if p < THREADED_COLUMNS:
         return _factorise_in_turn(gram, sums, min_pivot, L)
     finished = {first: threading.Event() for first in range(0, p, cholesky.STRIP)}
 

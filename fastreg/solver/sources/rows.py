@@ -141,8 +141,8 @@ class Rows(LocalSource):
             longest = min(longest, max(_CONVERTED_CELLS / self.width, 2 * self.p))
         if self.count * work <= THREADED_WORK and self.count <= longest:
             return self.count
-        # Up to 16 parts, for as many cores, unless their results would take long to merge.
-        useful_pairs = min(self.count * work / THREADED_WORK, self.count / (8 * self.p), 8)
+        # Up to 16 parts, for as many cores. Each costs some time in Python, and its result must be merged.
+        useful_pairs = min((self.count * work / THREADED_WORK) ** 0.5, self.count / (8 * self.p), 8)
         needed_pairs = self.count / max(longest, 2 * BLOCK_ROWS) / 2 + 1
         parts = 2 * int(max(useful_pairs, needed_pairs))
         return round_up(self.count // parts + 1, 8)
