@@ -16,6 +16,8 @@ class KernelCompiler(compiler.Compiler):
     """For numba's `pipeline_class`."""
 
     def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.library.enable_object_caching()
         # Nearly all that the compiler allocates stays in use, so the collector's sweeps would only cost time.
         was_collecting = gc.isenabled()
         gc.disable()
@@ -34,12 +36,16 @@ class HelperCompiler(compiler.Compiler):
         return super().compile_extra(function)
 
 
-class _LinkedOnly(codegen.JITCodeLibrary):
-    """These override private steps. If numba renames them, helpers are just compiled in its own way again."""
+# These override private steps. If numba renames those, it just compiles in its own way again.
 
+
+class _Library(codegen.JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
+        """The passes over the whole module repeat all that those over single functions do."""
         module.data_layout = self._codegen._data_layout
 
+
+class _LinkedOnly(_Library):
     def _optimize_final_module(self) -> None:
         """Callers link in a copy of the module. In the module itself, LLVM is told to make no machine code."""
         self._shared_module = self._final_module.clone()
