@@ -42,6 +42,12 @@ def _estimators() -> None:
         model = pickle.loads(pickle.dumps(fastreg.OLS().fit(X, y))).partial_fit(X, y)
         model.score(X, y)
         model.predict(X.astype(np.float32))
+    for weights in (
+        np.ones(300),
+        np.ones(600)[::2],
+        np.frombuffer(np.ones(300).tobytes()),
+    ):  # the last is read-only
+        fastreg.OLS().fit(X, y, weights)
     fastreg.GradientDescent().fit(*_problems(300)[0])
 
 

@@ -9,6 +9,7 @@ from fastreg.covariance.base import Covariance
 from fastreg.covariance.dense import Dense
 from fastreg.covariance.weight_matrix import DenseWeights, SparseWeights, WeightMatrix
 from fastreg.inputs import Table
+from fastreg.kernels.counting import count_positive
 
 Weighting = np.ndarray | WeightMatrix | Covariance | None
 
@@ -50,6 +51,8 @@ class Given(NamedTuple):
 
     def _vector(self, table: Table, allow_all_zero: bool = False) -> np.ndarray:
         values = table.dense()[:, 0]
+        if self.name != "covariance" and count_positive(values) == len(values) > 0:
+            return values
         least, most = values.min(initial=np.inf), values.max(initial=0)
         if not (least >= 0 and most < np.inf):
             Table(table.name, table.groups, is_vector=True).require_finite()

@@ -136,10 +136,7 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
         if shift.has_constant and not _is_level(panel, shift.constant, rows, shift.level):
             return False
         if span.weighted:
-            for row in range(0, length, LANES):
-                root = simd.sqrt(simd.load(panel, width, row))
-                for j in range(width):
-                    simd.store(panel, j, row, simd.load(panel, j, row) * root)
+            _weigh(panel, width, length)
         upcoming = prefetch.list_rows(
             span.layout, start + rows, prefetch.following_rows(span, start + rows, block), addresses
         )
@@ -166,6 +163,19 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
     if span.last - span.first > block:
         _absorb_errors(gram, p, width)
     return True
+
+
+@helper
+def _weigh(panel: np.ndarray, width: int, length: int) -> None:
+    """Multiply each row by the root of its weight, which follows the other columns."""
+    for row in range(0, length, 2 * LANES):
+        root, next_root = (
+            simd.sqrt(simd.load(panel, width, row)),
+            simd.sqrt(simd.load(panel, width, row + LANES)),
+        )
+        for j in range(width):
+            simd.store(panel, j, row, simd.load(panel, j, row) * root)
+            simd.store(panel, j, row + LANES, simd.load(panel, j, row + LANES) * next_root)
 
 
 @helper

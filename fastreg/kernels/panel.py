@@ -24,7 +24,7 @@ GROUP = np.dtype(
 )
 
 _SPARE_ROWS = 4  # of a panel, for a tile to overhang into
-_NEAR_ROWS = 32  # whose cache lines last until their every column is read
+_NEAR_ROWS = 64  # whose cache lines last until their every column is read
 
 
 class Span(NamedTuple):

@@ -10,6 +10,7 @@ from fastreg.kernels.tiles import HEIGHT, WIDTH
 
 _STRIP = 96  # rows of B that stay in the second cache while those of A pass by
 _STEPS_PER_FETCH = 16
+_FEW_COLUMNS = 14  # whose tiles are so few that, at that pace, each burst of fetches would stall
 
 
 @helper
@@ -53,7 +54,7 @@ def add_products(
     is empty. So may `occupied` be; it is from `occupancy.find`. The `upcoming` addresses are fetched at an even pace.
     """
     step = tiles.step_of(panel)
-    stretch = _STEPS_PER_FETCH * step
+    stretch = (_STEPS_PER_FETCH if width > _FEW_COLUMNS else _STEPS_PER_FETCH // 2) * step
     products = height * width - height * (height - 1) // 2
     per_fetch = prefetch.share(upcoming, products * length // (HEIGHT * WIDTH * stretch))
     fetched = 0

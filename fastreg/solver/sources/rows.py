@@ -8,6 +8,7 @@ import numpy as np
 
 from fastreg.inputs import FLOAT64, Table
 from fastreg.kernels import gradient, gram, precise, precise_gram
+from fastreg.kernels.counting import count_positive
 from fastreg.kernels.gradient import Gradient, Solution
 from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES, Gram, Shift
 from fastreg.kernels.jit import helper
@@ -19,7 +20,7 @@ from fastreg.threads import reduce_parts
 
 Result = TypeVar("Result")
 
-THREADED_WORK = 1e7  # multiplications; with fewer, waking a thread costs more than it saves
+THREADED_WORK = 1.5e7  # multiplications; with fewer, threads and their calls from Python cost more than they save
 _MAX_PART_WORK = 4e9  # Ctrl-C is noticed between parts
 _MAX_PART_ROWS = 1 << 19
 _CONVERTED_CELLS = 1 << 17
@@ -84,9 +85,7 @@ class Rows(LocalSource):
 
     @property
     def observations(self) -> int:
-        if self.weights is None or self.weights.min(initial=1) > 0:  # which is far quicker than counting
-            return self.count
-        return int(np.count_nonzero(self.weights))
+        return self.count if self.weights is None else count_positive(self.weights)
 
     @property
     def resolution(self) -> float:
