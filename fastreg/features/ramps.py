@@ -58,7 +58,7 @@ def _copy_vector(x: np.ndarray, out: np.ndarray) -> bool:
     in_vectors = len(x) - len(x) % LANES if are_packed else 0
     zero = zero_if_finite = simd.splat(0.0)  # infinity or NaN times 0 is NaN
     for at in range(0, in_vectors, LANES):
-        values = simd.read(simd.address_of(x) + at * x.itemsize, simd.FLOAT64)
+        values = simd.read_float64(simd.address_of(x) + at * x.itemsize)
         simd.store(out[np.newaxis, :], 0, at, values)
         zero_if_finite = zero_if_finite + values * zero
     finite = simd.total(zero_if_finite) == 0

@@ -206,7 +206,7 @@ def _vector_products(layout: np.ndarray, first: int, rows: int) -> tuple[tuple[f
     x_address, y_address = layout[0].address, layout[1].address
     xx = xy = yy = next_xx = next_xy = next_yy = simd.splat(0.0)
     for offset in range(8 * first, 8 * (first + rows), 8 * LANES):
-        x, y = simd.read(x_address + offset, simd.FLOAT64), simd.read(y_address + offset, simd.FLOAT64)
+        x, y = simd.read_float64(x_address + offset), simd.read_float64(y_address + offset)
         # Two sums of each kind take turns, so that neither waits for its own last step.
         xx, next_xx = next_xx, simd.multiply_add(x, x, xx)
         xy, next_xy = next_xy, simd.multiply_add(x, y, xy)

@@ -19,12 +19,15 @@ KINDS = {
     np.dtype(np.float32): simd.FLOAT32,
     np.dtype(np.int64): simd.INT64,
 }
+# Indicators come in bytes, from pandas and polars alike.
+COLUMN_KINDS = KINDS | {np.dtype(np.uint8): simd.UINT8, np.dtype(bool): simd.BOOL}
 GROUP = np.dtype(
     [(name, np.intp) for name in ("address", "row_stride", "column_stride", "columns", "kind")], align=True
 )
 
 _SPARE_ROWS = 4  # of a panel, for a tile to overhang into
-_NEAR_ROWS = 64  # whose cache lines last until their every column is read
+_NEAR_ROWS = 32  # whose cache lines last until their every column is read; twice as many if they are short
+_SHORT_ROW = 2 * CACHE_LINE
 
 
 class Span(NamedTuple):
@@ -39,8 +42,10 @@ class Span(NamedTuple):
 
 
 def describe(groups: Sequence[np.ndarray]) -> np.ndarray:
-    """The layout of side-by-side matrices whose dtypes are in KINDS. It does not keep them alive."""
-    records = [(group.ctypes.data, *group.strides, group.shape[1], KINDS[group.dtype]) for group in groups]
+    """The layout of side-by-side matrices whose dtypes are in COLUMN_KINDS. It does not keep them alive."""
+    records = [
+        (group.ctypes.data, *group.strides, group.shape[1], COLUMN_KINDS[group.dtype]) for group in groups
+    ]
     return np.array(records, GROUP)
 
 
@@ -106,9 +111,10 @@ def pack(layout: np.ndarray, first: int, rows: int, step: int, shift: np.ndarray
             # That lands in the panel's next rows, which are written later or are spare.
             whole = round_down(rows if columns >= 4 else rows - 1, LANES)
             last = top + columns - 1
-            for near in range(0, whole, _NEAR_ROWS):
-                ahead = start + (near + _NEAR_ROWS) * down
-                vectors = min(_NEAR_ROWS, whole - near) // LANES
+            near_rows = 2 * _NEAR_ROWS if down <= _SHORT_ROW else _NEAR_ROWS
+            for near in range(0, whole, near_rows):
+                ahead = start + (near + near_rows) * down
+                vectors = min(near_rows, whole - near) // LANES
                 for left in range(0, columns, 4):
                     j = max(min(left, columns - 4), 0)  # the last four may overlap those before
                     address, to = start + near * down + j * size, top + j

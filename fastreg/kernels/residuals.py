@@ -60,7 +60,7 @@ def locate(
 
 @inline
 def read(block: Block, j: int, row: int) -> Vector:
-    return simd.read(block.addresses[np.uintp(j)] + 8 * row, simd.FLOAT64)
+    return simd.read_float64(block.addresses[np.uintp(j)] + 8 * row)
 
 
 @helper
@@ -120,7 +120,7 @@ def _term(block: Block, terms: Terms, k: int, index: int) -> _Term:
 
 @inline
 def _plus(total: precise.Pair, term: _Term, row: int, thorough: bool) -> precise.Pair:
-    x = simd.read(term.address + 8 * row, simd.FLOAT64)
+    x = simd.read_float64(term.address + 8 * row)
     if thorough:
         return precise.add_product(total[0], total[1], x, simd.splat(0.0), term.factor, term.factor_low)
     return precise.add_offset_product(total, x, term.factor, term.factor_low)

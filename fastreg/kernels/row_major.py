@@ -102,7 +102,7 @@ def add_products(
 
 @inline
 def _vector_at(values: np.ndarray, j: int) -> simd.Vector:
-    return simd.read(simd.address_of(values) + 8 * j, simd.FLOAT64)
+    return simd.read_float64(simd.address_of(values) + 8 * j)
 
 
 @inline

@@ -1,6 +1,6 @@
 """A vector type for numba, written in LLVM's instructions.
 
-Kernels read the caller's memory by address, as any of three kinds of number, so one compiled kernel serves
+Kernels read the caller's memory by address, as any of a few kinds of number, so one compiled kernel serves
 every dtype and order. Their own arrays are C-ordered matrices, addressed by row and column.
 """
 
@@ -15,7 +15,7 @@ from numba.core import cgutils
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-FLOAT64, FLOAT32, INT64 = range(3)
+FLOAT64, FLOAT32, INT64, UINT8, BOOL = range(5)
 _intrinsic: Any = intrinsic  # its stubs count the typing context as an argument
 
 _chosen = vars(config)["CPU_FEATURES"]
@@ -24,7 +24,8 @@ LANES = 8 if "+avx512f" in _features.split(",") else 4
 CACHE_LINE = 64  # bytes
 
 _DOUBLE, _INT = ir.DoubleType(), ir.IntType(32)
-_STORED = {FLOAT64: _DOUBLE, FLOAT32: ir.FloatType(), INT64: ir.IntType(64)}
+_BYTE = ir.IntType(8)
+_STORED = {FLOAT64: _DOUBLE, FLOAT32: ir.FloatType(), INT64: ir.IntType(64), UINT8: _BYTE}
 _VECTOR = ir.VectorType(_DOUBLE, LANES)
 EVEN_LANES = [k - k % 2 + LANES * (k % 2) for k in range(LANES)]  # of two vectors, taken in turns
 _EVEN_PAIRS = [
@@ -98,28 +99,44 @@ def _read(builder: Any, addresses: list[Any], kind: Any, lanes: int) -> list[Any
     result = ir.VectorType(_DOUBLE, lanes)
     done = builder.append_basic_block()
     cases = {code: builder.append_basic_block() for code in _STORED}
-    switch = builder.switch(kind, cases[FLOAT64])
+    rarer = builder.append_basic_block()
+    builder.cbranch(_is(builder, kind, FLOAT64), cases[FLOAT64], rarer).set_weights([99, 1])
+    builder.position_at_end(rarer)
+    switch = builder.switch(kind, cases[UINT8])  # which serves BOOL too
+    for code in (FLOAT32, INT64):
+        switch.add_case(kind.type(code), cases[code])
     with builder.goto_block(done):
         vectors = [builder.phi(result) for _ in addresses]
     for code, block in cases.items():
-        switch.add_case(kind.type(code), block)
         builder.position_at_end(block)
         pointer = ir.VectorType(_STORED[code], lanes).as_pointer()
-        convert = {FLOAT64: builder.bitcast, FLOAT32: builder.fpext, INT64: builder.sitofp}[code]
         for address, values in zip(addresses, vectors, strict=True):
-            values.add_incoming(
-                convert(builder.load(builder.inttoptr(address, pointer), align=1), result), block
-            )
+            stored = builder.load(builder.inttoptr(address, pointer), align=1)
+            values.add_incoming(_as_float64(builder, stored, code, kind), block)
         builder.branch(done)
     builder.position_at_end(done)
     return vectors
 
 
+def _is(builder: Any, kind: Any, code: int) -> Any:
+    return builder.icmp_signed("==", kind, kind.type(code))
+
+
+def _as_float64(builder: Any, stored: Any, code: int, kind: Any) -> Any:
+    result = ir.VectorType(_DOUBLE, stored.type.count)
+    if code == UINT8:  # to numpy, any byte but 0 is True
+        truth = builder.zext(builder.icmp_unsigned("!=", stored, stored.type(None)), stored.type)
+        return builder.uitofp(builder.select(_is(builder, kind, BOOL), truth, stored), result)
+    return {FLOAT64: builder.bitcast, FLOAT32: builder.fpext, INT64: builder.sitofp}[code](stored, result)
+
+
 @instruction(types.intp)
 def size_of(builder: Any, kind: Any) -> Any:
     """The bytes in a number of that kind."""
-    is_short = builder.icmp_signed("==", kind, kind.type(FLOAT32))
-    return builder.select(is_short, cgutils.intp_t(4), cgutils.intp_t(8))
+    size = cgutils.intp_t(8)
+    for code, bytes_in_one in ((FLOAT32, 4), (UINT8, 1), (BOOL, 1)):
+        size = builder.select(_is(builder, kind, code), cgutils.intp_t(bytes_in_one), size)
+    return size
 
 
 @instruction(types.float64)
@@ -130,6 +147,12 @@ def read_one(builder: Any, address: Any, kind: Any) -> Any:
 @instruction(vector)
 def read(builder: Any, address: Any, kind: Any) -> Any:
     return _read(builder, [address], kind, LANES)[0]
+
+
+@instruction(vector)
+def read_float64(builder: Any, address: Any) -> Any:
+    """`read`, with none of the code for the other kinds to compile."""
+    return builder.load(builder.inttoptr(address, _VECTOR.as_pointer()), align=1)
 
 
 @instruction(types.UniTuple(vector, 4))

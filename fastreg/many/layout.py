@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastreg.kernels.panel import KINDS, describe
+from fastreg.kernels.panel import COLUMN_KINDS, describe
 from fastreg.many.kernels.design import Design
 from fastreg.many.kernels.rows import CHUNK, Rows, find_slopes, survey
 from fastreg.many.kernels.sums import sum_chunks
@@ -65,7 +65,7 @@ def lay_out(problem: Problem, ranges: Ranges, weights: np.ndarray | None) -> Lay
 
 
 def _readable(group: np.ndarray) -> np.ndarray:
-    if group.dtype in KINDS:
+    if group.dtype in COLUMN_KINDS:
         return group
     return group.astype(np.float32 if group.itemsize <= 2 else np.float64)
 

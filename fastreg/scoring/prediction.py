@@ -14,7 +14,7 @@ import numpy as np
 from fastreg.inputs import FLOAT64, SparseTable, Table
 from fastreg.kernels import simd
 from fastreg.kernels.jit import MATRIX, entry, inline, kernel
-from fastreg.kernels.panel import KINDS, describe
+from fastreg.kernels.panel import COLUMN_KINDS, describe
 from fastreg.kernels.simd import LANES
 from fastreg.scoring.sparse import predict_sparse
 from fastreg.threads import reduce_parts
@@ -40,7 +40,7 @@ def predict(coefficients: np.ndarray, intercept: Any, X: Table) -> np.ndarray:
         finite = _fill_small()(X.groups[0], coefficients, intercept, out)
     else:
         B = coefficients.reshape(-1, columns)
-        in_place = len(B) <= _MAX_KERNEL_TARGETS and all(group.dtype in KINDS for group in X.groups)
+        in_place = len(B) <= _MAX_KERNEL_TARGETS and all(group.dtype in COLUMN_KINDS for group in X.groups)
         out, finite = (_by_kernel if in_place else _by_blas)(X, B, np.full(len(B), intercept, FLOAT64))
         out = out[:, 0] if coefficients.ndim == 1 else out
     if not finite:
@@ -115,7 +115,7 @@ def _clear(totals: np.ndarray) -> None:
 @inline
 def _add_products(address: int, down: int, across: int, kind: int, b: np.ndarray, totals: np.ndarray) -> None:
     """totals += X @ b, for the X at that address with those strides. Vectors follow the order of its memory."""
-    size = 4 if kind == simd.FLOAT32 else 8
+    size = simd.size_of(kind)
     if across == size and len(b) >= LANES:
         _add_rows(address, down, size, kind, b, totals)
         return
@@ -137,7 +137,7 @@ def _add_rows(address: int, down: int, size: int, kind: int, b: np.ndarray, tota
     for row in range(len(totals)):
         start, sums = address + row * down, simd.splat(0.0)
         for j in range(0, in_vectors, LANES):
-            coefficients = simd.read(simd.address_of(b) + j * b.itemsize, simd.FLOAT64)
+            coefficients = simd.read_float64(simd.address_of(b) + j * b.itemsize)
             sums = simd.multiply_add(simd.read(start + j * size, kind), coefficients, sums)
         total = simd.total(sums)
         for j in range(in_vectors, len(b)):

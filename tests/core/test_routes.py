@@ -244,3 +244,21 @@ def test_the_data_that_people_have_needs_no_30_digits(make, p, order, rng):
 def test_arrays_that_were_pickled_still_take_the_single_compiled_call(rng):
     """Their dtype equals float64 without being the same object."""
     assert small.takes(*pickle.loads(pickle.dumps(easy(rng))))
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("p", [1, 2, 3, 19])
+@pytest.mark.parametrize("dtype", [bool, np.uint8])
+def test_bytes_are_read_in_place_as_numpy_reads_them(dtype, p, order, rng):
+    """Some libraries store True as 255."""
+    X = np.asarray(rng.choice([0, 0, 1, 255], (140_003, p)), np.uint8, order=order).view(dtype)
+    floats = X.astype(float)
+    y = floats @ rng.normal(size=p) + 1e4 * rng.normal(size=len(X))
+    assert digits(fastreg.ols(X, y), floats, y) >= 12
+    model, same = OLS(stderr="HC1").fit(X, y), OLS(stderr="HC1").fit(floats, y)
+    assert model.stderr_ == pytest.approx(same.stderr_, rel=1e-10)
+    assert model.predict(X) == pytest.approx(same.predict(floats), rel=1e-9, abs=1e-9)
+    groups = np.arange(len(X)) // 50_000
+    assert fastreg.ols_by(X, y, groups).coef == pytest.approx(
+        fastreg.ols_by(floats, y, groups).coef, rel=1e-9
+    )

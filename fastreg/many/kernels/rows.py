@@ -58,7 +58,7 @@ def read_rows(rows: Rows, numbers: np.ndarray, count: int, consecutive: int, pan
         group = rows.layout[index]
         address, kind, columns = group.address, group.kind, group.columns
         down, across = group.row_stride, group.column_stride
-        done = consecutive if down == (4 if kind == simd.FLOAT32 else 8) else 0
+        done = consecutive if down == simd.size_of(kind) else 0
         if done:
             for j in range(columns):
                 top = address + j * across + numbers[0] * down

@@ -12,7 +12,7 @@ from fastreg.kernels.counting import count_positive
 from fastreg.kernels.gradient import Gradient, Solution
 from fastreg.kernels.gram import MAX_SQUARES, MIN_SQUARES, Gram, Shift
 from fastreg.kernels.jit import helper
-from fastreg.kernels.panel import BLOCK_ROWS, KINDS, Span, describe, new_panel, panel_shape, round_up
+from fastreg.kernels.panel import BLOCK_ROWS, COLUMN_KINDS, Span, describe, new_panel, panel_shape, round_up
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver.sources.base import LocalSource
 from fastreg.solver.summaries import ALL_ZERO, Summary, squares_of
@@ -20,7 +20,9 @@ from fastreg.threads import reduce_parts
 
 Result = TypeVar("Result")
 
-THREADED_WORK = 1.5e7  # multiplications; with fewer, threads and their calls from Python cost more than they save
+THREADED_WORK = (
+    1.5e7  # multiplications; with fewer, threads and their calls from Python cost more than they save
+)
 _MAX_PART_WORK = 4e9  # Ctrl-C is noticed between parts
 _MAX_PART_ROWS = 1 << 19
 _CONVERTED_CELLS = 1 << 17
@@ -73,7 +75,7 @@ class Rows(LocalSource):
         groups = [group for table in self.tables for group in table.groups]
         if self.weights is not None:
             groups.append(self.weights[:, None])
-        if self.is_computed or not all(group.dtype in KINDS for group in groups):
+        if self.is_computed or not all(group.dtype in COLUMN_KINDS for group in groups):
             return None
         return Part(
             Span(describe(groups), 0, self.count, self.p, self.width, self.weights is not None), groups
@@ -249,7 +251,7 @@ def ones(count: int) -> Table:
 
 
 def _readable(group: np.ndarray) -> np.ndarray:
-    if group.dtype in KINDS:
+    if group.dtype in COLUMN_KINDS:
         return group
     with np.errstate(over="ignore"):  # a long double beyond float64 is reported as infinity
         return group.astype(FLOAT64)

@@ -125,7 +125,7 @@ def choose_shift(X: np.ndarray, Y: np.ndarray, intercept: bool) -> np.ndarray:
 
 @inline
 def _read(address: int, j: int) -> simd.Vector:
-    return simd.read(address + 8 * j, simd.FLOAT64)
+    return simd.read_float64(address + 8 * j)
 
 
 @helper
