@@ -40,7 +40,7 @@ THREAD_SWEEP_ROWS = {"quick": 100_000, "default": 300_000, "full": 1_000_000}
 HEADLINE_SECONDS = 30.0  # the budget of `auto` and the peers at a headline size
 USER_SECONDS = 0.6  # the least budget of a user's function
 SWEEP_TIMEOUT, LOAD_SECONDS = 10, 60
-MAX_COMPILING_CELLS = 10**6  # N times P; larger inputs are slow to make, and need no other kernels
+MAX_COMPILING_CELLS = 2 * 10**6  # N times P; larger inputs are slow to make, and need no other kernels
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,10 @@ def add_commands(commands: Any) -> None:
     parser.set_defaults(run=_bench, level="default")
     level = parser.add_mutually_exclusive_group()
     for name, text in (
-        ("quick", "the four main problems at small sizes, in under 45 s (the default takes under 3 minutes)"),
+        (
+            "quick",
+            "the four main problems at small sizes, in under 45 s once compiled (the default takes under 3 minutes)",
+        ),
         ("full", "every problem at large sizes too, in about 8 minutes"),
     ):
         level.add_argument(f"--{name}", dest="level", action="store_const", const=name, help=text)

@@ -63,6 +63,7 @@ def solve(
     global _call
     unfinished = _call()(X, Y, weights, False, needs, out)
     if unfinished is not None and _call is _solve_unrefined and _only_needs_refining(unfinished, needs):
+        solve_refined()  # first, so that easy problems never wait for it if compiling is interrupted
         _call = solve_refined
         return solve(X, Y, weights, needs, out)
     return unfinished
