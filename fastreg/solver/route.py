@@ -205,7 +205,7 @@ def _settle(
         return Escalation.ILL_CONDITIONED
 
     factor, dependence = estimate.factor, None
-    solution = doubtful = estimate.solution
+    solution = doubtful = estimate.solution  # refinement checks only the doubtful regressions
     if estimate.left_out:
         solution, ingredients, are_proven = rank.with_recipes(estimate, precision.rounding)
         doubtful = solution

@@ -23,10 +23,10 @@ from fastreg.solver.sources.rows import THREADED_WORK, gram_work
 
 COEFFICIENTS, RESIDUALS = needs_of("coefficients", ROUNDING), needs_of("residuals", ROUNDING)
 NO_WEIGHTS = np.empty(0)
+NO_RESULT = np.empty((0, 0))  # for `out`, to get the estimate alone
 
 _SURELY_SMALL = 50_000  # cells of a tall X; counting the work would cost a tenth of the smallest fits
 _ONE = np.ones(1)
-NO_RESULT = np.empty((0, 0))
 _ARGUMENTS = MATRIX, MATRIX, VECTOR, numba.boolean, numba.typeof(COEFFICIENTS), RESULT
 
 
@@ -70,7 +70,7 @@ def solve(
 
 
 def estimate_of(X: np.ndarray, Y: np.ndarray, weights: np.ndarray, intercept: bool) -> Estimate:
-    """For a fit that keeps its factor or its summary. With no rows of `out` to fill, the call stops there."""
+    """For a fit that keeps its factor or its summary."""
     return _call()(X, Y, weights, intercept, COEFFICIENTS, NO_RESULT)
 
 
