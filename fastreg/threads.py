@@ -5,7 +5,7 @@ import operator
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, reduce
@@ -118,17 +118,34 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.reset)  # a child inherits the pool, but none of its threads
 
 
+class _Tree(Generic[Result]):
+    """Merges results in their order, as a balanced tree."""
+
+    def __init__(self, merge: Callable[..., Any]) -> None:
+        self.count, self._merge = 0, merge
+        self._subtrees: list[Result] = []
+
+    def add(self, result: Result) -> None:
+        self._subtrees.append(result)
+        self.count += 1
+        # Subtrees of equal size join, which leaves one for each 1 in the binary form of the count.
+        while len(self._subtrees) > self.count.bit_count():
+            self._subtrees[-2:] = [self._merge(*self._subtrees[-2:])]
+
+    def total(self) -> Result:
+        return reduce(self._merge, self._subtrees)
+
+
 class _Job(Generic[Result]):
     """One call of `reduce_parts`. It waits on plain locks, which wake a thread sooner than futures do."""
 
     def __init__(
         self, task: Callable[[int, int], Result], size: int, step: int, merge: Callable[..., Any]
     ) -> None:
-        self._task, self._size, self._step, self._merge = task, size, step, merge
+        self._task, self._size, self._step = task, size, step
         self._unclaimed = iter(range(0, size, step))
         self._finished: dict[int, Result] = {}  # by first index, until the parts before are merged
-        self._merged = 0
-        self._subtrees: list[Result] = []
+        self._tree: _Tree[Result] = _Tree(merge)
         self._merging = threading.Lock()
         self._seats: list[threading.Lock] = []  # a helper holds one while it works
         self._error: BaseException | None = None
@@ -145,7 +162,7 @@ class _Job(Generic[Result]):
                 seat.acquire()
         if self._error is not None:
             raise self._error
-        return reduce(self._merge, self._subtrees)
+        return self._tree.total()
 
     def _help(self) -> None:
         for seat in self._seats:
@@ -165,12 +182,8 @@ class _Job(Generic[Result]):
                 self._merge_finished()
 
     def _merge_finished(self) -> None:
-        while (first := self._merged * self._step) in self._finished:
-            self._subtrees.append(self._finished.pop(first))
-            self._merged += 1
-            # Subtrees of equal size join, which leaves one for each 1 in the binary form of the count.
-            while len(self._subtrees) > self._merged.bit_count():
-                self._subtrees[-2:] = [self._merge(*self._subtrees[-2:])]
+        while (first := self._tree.count * self._step) in self._finished:
+            self._tree.add(self._finished.pop(first))
 
 
 def reduce_parts(
@@ -185,6 +198,14 @@ def reduce_parts(
         return task(0, size)
     helpers = min(thread_count(), math.ceil(size / step)) - 1
     return _Job(task, size, step, merge).run(helpers)
+
+
+def reduce_in_turn(results: Iterable[Result], merge: Callable[..., Any]) -> Result:
+    """The same tree, for parts that each need the one before."""
+    tree: _Tree[Result] = _Tree(merge)
+    for result in results:
+        tree.add(result)
+    return tree.total()
 
 
 def run_parts(task: Callable[[int, int], None], size: int, step: int) -> None:

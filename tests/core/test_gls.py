@@ -15,6 +15,8 @@ from fastreg.catalog import Workload
 from fastreg.covariance import AR, Banded, BlockDiagonal, Toeplitz
 from fastreg.covariance.dense import Dense
 from fastreg.covariance.weighting import one_of
+from fastreg.solver.sources.generalised.blocks import add_sums
+from fastreg.threads import reduce_in_turn
 
 
 @pytest.mark.parametrize("method", fastreg.methods("gls"))
@@ -276,3 +278,9 @@ def test_the_short_cut_gives_the_bits_of_the_general_route(form, rng):
     X, y = easy(rng, 90, 4)
     ours, _ = weighting_of(form, 90, rng)
     assert np.array_equal(fastreg.gls(X + 5, y, **ours), fastreg.gls(X + 5, y[:, None], **ours)[:, 0])
+
+
+def test_the_rounding_of_many_chunks_does_not_pile_up():
+    """A running total would be wrong in its twelfth digit."""
+    chunks = [(np.array([0.1]),) for _ in range(2**17)]
+    assert reduce_in_turn(chunks, add_sums)[0] == pytest.approx(0.1 * 2**17, rel=1e-15)

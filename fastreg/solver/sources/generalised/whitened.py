@@ -14,7 +14,7 @@ from fastreg.kernels.row_tiles import memory_of, new_sums
 from fastreg.solver.sources.generalised import blocks
 from fastreg.solver.sources.generalised.blocks import RUN_ROWS, Products
 from fastreg.solver.sources.generalised.columns import Columns, write_rows
-from fastreg.threads import reduce_parts
+from fastreg.threads import reduce_in_turn, reduce_parts
 
 _CONVERTED_CELLS = 1 << 18
 _CHUNK_CELLS = 1 << 17
@@ -54,15 +54,19 @@ def _envelope_products(factor: Envelope, columns: Columns) -> Products:
     firsts = range(0, count, step)
     length = min(count, step + max(map(factor.reach, firsts)))
     require_memory(8 * length * width, "whitening X")
-    block, filled, total = blocks.new_block(length, width), 0, (new_sums(p, width), np.zeros(width - p))
-    for first in firsts:
+    block, filled = blocks.new_block(length, width), 0
+
+    def sums_from(first: int) -> tuple[np.ndarray, np.ndarray]:
+        nonlocal filled
         past = factor.reach(first)
         block[:past] = block[filled - past : filled]
         filled = past + min(step, count - first)
         columns.write(first, block[past:filled])
         factor.whiten(block[:filled], first)
-        blocks.add_sums(total, blocks.own_sums(block[past:filled], p, width))
-    return Products(*total)
+        return blocks.own_sums(block[past:filled], p, width)
+
+    # In a running total, the rounding errors of many chunks would pile up.
+    return Products(*reduce_in_turn(map(sums_from, firsts), blocks.add_sums))
 
 
 def _toeplitz_products(covariance: Toeplitz, columns: Columns) -> Products:
