@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import pickle
 import resource
 import statistics
 import subprocess
@@ -93,8 +92,7 @@ def billion() -> None:
                 fit.join(0.05)
             print(
                 f"{rows:,} x 10: {time.perf_counter() - start:.1f} s, at most {peak / 1e6:.0f} MB a worker, "
-                f"largest error {np.abs(model.coef_ - b).max():.1e}, "
-                f"{len(pickle.dumps(model._summary)):,} bytes a summary"
+                f"largest error {np.abs(model.coef_ - b).max():.1e}"
             )
 
 
