@@ -17,9 +17,8 @@ QUICK_ROUNDING = 1e-28  # of the sums that are not thorough, relative to the nor
 _BLOCK_CELLS = 1 << 14  # which, with the next block, fit in the second cache
 _COLUMN_RUN = 1024  # rows; in a run this long the processor fetches a column ahead by itself
 _MAX_RUN_CELLS = 1 << 18
-_MAX_ROW_MAJOR = (
-    3  # regressions; with more, a transposed copy pays, as it lets each skip the columns it lacks
-)
+# With more regressions, a transposed copy pays, as it lets each skip the columns that it lacks.
+_MAX_ROW_MAJOR = 3
 _TINY = float(np.finfo(float).tiny)
 
 
@@ -43,9 +42,8 @@ def accumulate(span: Span, solution: Solution, norms: np.ndarray, thorough: bool
     """`norms` are the weighted norms of the columns. `thorough` sums to 45 digits, at four times the cost."""
     p, width, count, leader = span.p, span.width, len(solution.columns), span.layout[0]
     is_column_major = leader.row_stride == simd.size_of(leader.kind) and not thorough
-    is_row_major = (
-        row_major.suits(leader) and leader.columns <= p and count <= _MAX_ROW_MAJOR and not thorough
-    )
+    is_few = count <= _MAX_ROW_MAJOR
+    is_row_major = row_major.suits(leader) and leader.columns <= p and is_few and not thorough
     step = min(_block_rows(width, is_column_major), span.last - span.first)
 
     panel, vectors = np.empty(panel_shape(width + 1, step, 8)), np.zeros((4, 1, step + 2 * LANES))
@@ -91,9 +89,8 @@ def accumulate(span: Span, solution: Solution, norms: np.ndarray, thorough: bool
             for part in range(2):
                 precise.add_to(triples, k, j, sums[part, k, j])
                 if j < leader.columns:
-                    precise.add_to(
-                        triples, k, j, leading_sums[part, k, row_major.place_of(j, leader.columns)]
-                    )
+                    place = row_major.place_of(j, leader.columns)
+                    precise.add_to(triples, k, j, leading_sums[part, k, place])
     return Gradient(precise.put_in_order(triples), squares)
 
 

@@ -130,7 +130,7 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
             gram.target_squares[0], error = precise.two_sum(gram.target_squares[0], squares)
             target_errors[0] += error
             if len(gram.misfits):
-                gram.misfits[0] = 1.0
+                gram.misfits[0] = 1.0  # these rows are not looked at
             continue
         length = pack(span.layout, start, rows, 1, shift.values, panel)
         if shift.has_constant and not _is_level(panel, shift.constant, rows, shift.level):
@@ -144,16 +144,8 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
             if gram.misfits[j] == 0:
                 gram.misfits[j] = _misfit(panel, j, length)
         is_sparse = p >= occupancy.MIN_COLUMNS and occupancy.find(panel, width, length, occupied)
-        add_products(
-            gram.products,
-            gram.errors,
-            panel,
-            p,
-            width,
-            length,
-            occupied if is_sparse else occupied[:0],
-            upcoming,
-        )
+        steps = occupied if is_sparse else occupied[:0]
+        add_products(gram.products, gram.errors, panel, p, width, length, steps, upcoming)
         for k in range(width - p):
             squares = dot(panel, p + k, panel, p + k, length)
             gram.target_squares[k], error = precise.two_sum(gram.target_squares[k], squares)
@@ -169,10 +161,8 @@ def accumulate(span: Span, shift: Shift, panel: np.ndarray, gram: Gram) -> bool:
 def _weigh(panel: np.ndarray, width: int, length: int) -> None:
     """Multiply each row by the root of its weight, which follows the other columns."""
     for row in range(0, length, 2 * LANES):
-        root, next_root = (
-            simd.sqrt(simd.load(panel, width, row)),
-            simd.sqrt(simd.load(panel, width, row + LANES)),
-        )
+        root = simd.sqrt(simd.load(panel, width, row))
+        next_root = simd.sqrt(simd.load(panel, width, row + LANES))
         for j in range(width):
             simd.store(panel, j, row, simd.load(panel, j, row) * root)
             simd.store(panel, j, row + LANES, simd.load(panel, j, row + LANES) * next_root)

@@ -65,9 +65,8 @@ def add_products(
             for j in range(i + round_up(max(strip - i, 0), WIDTH), strip_end, WIDTH):
                 tile, start = tiles.empty(panel), 0
                 if len(occupied):
-                    steps = occupancy.of_columns(occupied, i, HEIGHT) & occupancy.of_columns(
-                        occupied, j, WIDTH
-                    )
+                    steps = occupancy.of_columns(occupied, i, HEIGHT)
+                    steps &= occupancy.of_columns(occupied, j, WIDTH)
                     if steps == occupancy.EMPTY:
                         continue
                     if occupancy.size(steps) <= occupancy.MAX_STEPS:
