@@ -12,8 +12,9 @@ from fastreg.kernels.jit import helper, in_kernels, kernel, lean_kernel
 from fastreg.kernels.panel import BLOCK_ROWS, new_panel
 from fastreg.kernels.precise import ROUNDING
 from fastreg.solver.factors.base import Conditioning
-from fastreg.solver.factors.cholesky import THREADED_COLUMNS, Cholesky, factorise
+from fastreg.solver.factors.cholesky import Cholesky, factorise
 
+_THREADED_COLUMNS = 400
 _SMALLEST = 5e-324  # keeps a ratio to a solution of zeros from being NaN
 
 
@@ -45,7 +46,7 @@ class Estimate(NamedTuple):
 
 def estimate_from(gram: Gram, shift: Shift, p: int, rows: int, precision: Precision) -> Estimate:
     """In one compiled call, unless the factor is so large that it needs threads, and Ctrl-C must reach it."""
-    return (_estimate_in_one_call if p < THREADED_COLUMNS else _estimate)(gram, shift, p, rows, precision)
+    return (_estimate_in_one_call if p < _THREADED_COLUMNS else _estimate)(gram, shift, p, rows, precision)
 
 
 def _estimate(gram: Gram, shift: Shift, p: int, rows: int, precision: Precision) -> Estimate:

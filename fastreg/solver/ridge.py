@@ -90,12 +90,9 @@ def ridge_path(problem: Problem, alphas: list[float], stacklevel: int) -> np.nda
         out = np.empty((problem.Y.shape[1], problem.X.shape[1] + 1))
         needs = route.needs_of("coefficients", resolution_of(problem.X))
         first = small_ridge.solve()(*arrays, False, alphas[0], needs, out)
-        B = (
-            out[:, :-1]
-            if first is None
-            else RidgeProblem(problem, False).fit(alphas[0], first=first).coefficients
-        )
-        return B[None]
+        if first is None:
+            return out[None, :, :-1]
+        return RidgeProblem(problem, False).fit(alphas[0], first=first).coefficients[None]
     distinct, coefficients = sorted(set(alphas)), {}
     fits = RidgeProblem(problem, False, is_path=len(distinct) > 1).fits(distinct)
     for alpha, found in zip(distinct, fits, strict=True):

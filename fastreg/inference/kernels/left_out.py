@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fastreg.kernels import prefetch, simd
-from fastreg.kernels.jit import helper, inline, kernel
+from fastreg.kernels.jit import helper, kernel
 from fastreg.kernels.panel import Span, new_panel, pack, round_up
-from fastreg.kernels.row_tiles import TRIO, Trio, load_trio, plus_multiple, zero_trio
+from fastreg.kernels.row_tiles import TRIO, load_trio, plus_multiple, store_trio, zero_trio
 from fastreg.kernels.simd import LANES
 
 HEIGHT = 4  # matrices that multiply a panel have a whole number of that many rows
@@ -71,13 +71,6 @@ def sum_squares(span: Span, smoother: Smoother, is_skipped: np.ndarray) -> np.nd
     return sums
 
 
-@inline
-def _store(panel: np.ndarray, j: int, row: int, values: Trio) -> None:
-    simd.store(panel, j, row, values[0])
-    simd.store(panel, j, row + LANES, values[1])
-    simd.store(panel, j, row + 2 * LANES, values[2])
-
-
 @helper
 def _multiply(M: np.ndarray, panel: np.ndarray, length: int, out: np.ndarray, upcoming: np.ndarray) -> None:
     """out[:, :length] = M @ panel[:, :length], with the `upcoming` addresses fetched meanwhile."""
@@ -92,7 +85,7 @@ def _multiply(M: np.ndarray, panel: np.ndarray, length: int, out: np.ndarray, up
                 x = load_trio(panel, j, row)
                 a, b = plus_multiple(a, m0[j], x), plus_multiple(b, m1[j], x)
                 c, d = plus_multiple(c, m2[j], x), plus_multiple(d, m3[j], x)
-            _store(out, i, row, a)
-            _store(out, i + 1, row, b)
-            _store(out, i + 2, row, c)
-            _store(out, i + 3, row, d)
+            store_trio(out, i, row, a)
+            store_trio(out, i + 1, row, b)
+            store_trio(out, i + 2, row, c)
+            store_trio(out, i + 3, row, d)

@@ -12,8 +12,6 @@ from fastreg.kernels.panel import new_panel, size_of
 from fastreg.solver.factors.base import Conditioning, InverseRoot
 from fastreg.threads import run_parts
 
-THREADED_COLUMNS = 400
-
 
 class Cholesky(NamedTuple):
     """L leaves out the constant column, which centring has already dealt with, and dependent columns."""
@@ -41,8 +39,6 @@ class Cholesky(NamedTuple):
 def factorise(gram: np.ndarray, sums: np.ndarray, min_pivot: float, L: np.ndarray) -> None:
     """Fill in L, as `cholesky.factor` describes. Threads take a strip of rows each, and change no digit."""
     p = size_of(L)
-    if p < THREADED_COLUMNS:
-        return _factorise_in_turn(gram, sums, min_pivot, L)
     finished = {first: threading.Event() for first in range(0, p, cholesky.STRIP)}
 
     def strip(first: int, last: int) -> None:
@@ -59,11 +55,12 @@ def factorise(gram: np.ndarray, sums: np.ndarray, min_pivot: float, L: np.ndarra
         finally:
             finished[first].set()
 
-    return run_parts(strip, p, cholesky.STRIP)
+    run_parts(strip, p, cholesky.STRIP)
 
 
 @helper
 def _factorise_in_turn(gram: np.ndarray, sums: np.ndarray, min_pivot: float, L: np.ndarray) -> None:
+    """What a kernel does instead, as it cannot start threads."""
     p = size_of(L)
     for first in range(0, p, cholesky.STRIP):
         last = min(p, first + cholesky.STRIP)
